@@ -1,0 +1,22 @@
+ACLOCAL_AMFLAGS = -I config
+
+AM_CPPFLAGS = -I$(srcdir)/include -I$(srcdir)/prov/uet/src -I$(srcdir)/prov/uet $(FABRIC_CFLAGS) $(NL_CFLAGS)
+AM_CXXFLAGS = -std=c++20 -pthread -fvisibility=hidden -fvisibility-inlines-hidden \
+	-Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion -Wno-missing-field-initializers
+if WERROR
+AM_CXXFLAGS += -Werror
+endif
+
+bin_PROGRAMS =
+check_PROGRAMS =
+noinst_LTLIBRARIES =
+CLEANFILES =
+EXTRA_DIST = autogen.sh
+
+include prov/uet/src/Makefile.include
+include prov/uet/src/fabric/Makefile.include
+include prov/uet/test/Makefile.include
+include prov/uet/test/fabric/Makefile.include
+include prov/uet/test/system/Makefile.include
+include prov/uet/bench/Makefile.include
+include man/Makefile.include

@@ -1,0 +1,29 @@
+AC_PREREQ([2.69])
+AC_INIT([uet], [0.1.0])
+AC_CONFIG_SRCDIR([prov/uet/src/core/engine.hpp])
+AC_CONFIG_AUX_DIR([config])
+AC_CONFIG_MACRO_DIRS([config])
+AM_INIT_AUTOMAKE([1.16 foreign subdir-objects -Wall])
+AM_SILENT_RULES([yes])
+
+: "${CXXFLAGS=-O2 -g}"
+AC_PROG_CC
+AC_PROG_CXX
+AC_LANG([C++])
+AM_PROG_AR
+LT_INIT([disable-static pic-only])
+
+PKG_CHECK_MODULES([FABRIC], [libfabric >= 1.17])
+PKG_CHECK_MODULES([NL], [libnl-route-3.0])
+AC_CHECK_HEADERS([boost/intrusive/list.hpp tsl/robin_map.h], [],
+  [AC_MSG_ERROR([Boost and tsl-robin-map headers are needed (Debian: libboost-dev robin-map-dev)])])
+
+AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat compiler warnings as errors])])
+AM_CONDITIONAL([WERROR], [test "$enable_werror" = yes])
+
+AC_ARG_ENABLE([tests], [AS_HELP_STRING([--enable-tests], [build the tests (needs GoogleTest and nlohmann-json)])])
+AS_IF([test "$enable_tests" = yes], [PKG_CHECK_MODULES([GTEST], [gmock gtest nlohmann_json])])
+AM_CONDITIONAL([TESTS_ENABLED], [test "$enable_tests" = yes])
+
+AC_CONFIG_FILES([Makefile])
+AC_OUTPUT

@@ -1,0 +1,19 @@
+/* Extensions of the uet libfabric provider. See fi_uet(7). */
+#ifndef FI_EXT_UET_H
+#define FI_EXT_UET_H
+
+#include <stdint.h>
+
+/*
+ * fi_getopt(&ep->fid, FI_OPT_ENDPOINT, FI_UET_OPT_COUNTERS, array, &bytes) fills an array of
+ * struct fi_uet_counter and sets `bytes` to the size used. If the array is too short, it sets
+ * `bytes` to the size needed and returns -FI_ETOOSMALL.
+ */
+#define FI_UET_OPT_COUNTERS (-0x75657401)
+
+struct fi_uet_counter {
+  const char* name; /* Valid while the provider is loaded. */
+  uint64_t value;
+};
+
+#endif /* FI_EXT_UET_H */

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cstdint>
+
+#include "util/hash.hpp"
+
+namespace uet::net {
+
+/// An IPv6 address, or an IPv4 one in its mapped form (::ffff:a.b.c.d).
+struct Ip {
+  static constexpr Ip v4(std::array<std::uint8_t, 4> octets) noexcept {
+    return {{0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0xff, 0xff, octets[0], octets[1], octets[2], octets[3]}};
+  }
+  constexpr bool is_v4() const noexcept { return std::equal(bytes.begin(), bytes.begin() + 12, v4({}).bytes.begin()); }
+  constexpr std::array<std::uint64_t, 2> words() const noexcept {
+    return std::bit_cast<std::array<std::uint64_t, 2>>(bytes);
+  }
+  friend constexpr bool operator==(const Ip& a, const Ip& b) noexcept {
+    return a.words()[0] == b.words()[0] && a.words()[1] == b.words()[1];
+  }
+
+  std::array<std::uint8_t, 16> bytes{};
+};
+
+/// Names an endpoint: its IP address and listening port.
+struct Address {
+  friend constexpr bool operator==(const Address&, const Address&) = default;
+  constexpr std::size_t hash() const noexcept { return hash_words(ip.words()[0], ip.words()[1], port); }
+
+  Ip ip;
+  std::uint16_t port = 0;
+};
+
+}  // namespace uet::net

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <optional>
+
+#include "net/packet.hpp"
+#include "util/counters.hpp"
+
+namespace uet::net {
+
+/// Received packets that share a source, back to back. Each is `packet_size` long, but the last may be shorter.
+struct Batch {
+  Packet whole;
+  std::size_t packet_size = 0;
+};
+
+/// One endpoint's access to a real network. Calls are not thread-safe, and none blocks.
+class Datapath : public PacketSink {
+ public:
+  /// Its bytes are valid until the next call.
+  virtual std::optional<Batch> receive() noexcept = 0;
+  virtual Address address() const noexcept = 0;
+  /// Readable when `receive` has something.
+  virtual int wait_fd() const noexcept = 0;
+  /// How many bytes can wait for `receive` before some are dropped.
+  virtual std::size_t receive_capacity() const noexcept = 0;
+  /// Fills in the counters that only the datapath knows.
+  virtual void report(Counters& counters) const noexcept = 0;
+};
+
+}  // namespace uet::net

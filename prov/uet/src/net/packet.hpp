@@ -1,0 +1,51 @@
+// The packet interface: all that the protocol knows of the network.
+#pragma once
+
+#include <sys/uio.h>
+
+#include <cstdint>
+#include <span>
+
+#include "net/address.hpp"
+#include "util/bytes.hpp"
+
+namespace uet::net {
+
+/// Picks a source port, and so a path. Packets with equal values arrive in order.
+enum class Entropy : std::uint8_t {
+  kListeningPort = 0,  ///< The one source port at which replies are heard.
+};
+
+/// One received UDP payload. It is valid only during the call that hands it over.
+struct Packet {
+  Address source;  ///< Its port is the sender's entropy, not its name.
+  Bytes bytes;
+  bool congestion_experienced = false;
+};
+
+inline constexpr std::size_t kMaxBurstPackets = 64;
+inline constexpr std::size_t kMaxBurstBytes = 65'507;
+
+/// Packets that leave together. Each is `packet_size` long, but the last may be shorter, and no piece spans two.
+struct Burst {
+  Address destination;
+  Entropy entropy{};
+  bool ecn_capable = false;
+  std::size_t packet_size = 0;
+  std::size_t size = 0;
+  std::span<const iovec> pieces;
+};
+
+class PacketSink {
+ public:
+  virtual ~PacketSink() = default;
+
+  /// Is done with the bytes on return. What cannot be sent is lost, like any other packet.
+  virtual void send(const Burst& burst) noexcept = 0;
+  /// The largest UDP payload that the route to `destination` carries.
+  virtual std::size_t max_packet_size(const Address& destination) noexcept = 0;
+  /// Entropy values run from 0 to one less than this.
+  virtual unsigned entropy_count() const noexcept = 0;
+};
+
+}  // namespace uet::net

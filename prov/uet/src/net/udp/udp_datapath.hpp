@@ -1,0 +1,27 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "net/datapath.hpp"
+#include "util/file_descriptor.hpp"
+
+namespace uet::net {
+
+/// Send-only sockets on one IP address, one for each entropy value. Endpoints on any threads may share them.
+class EntropyPorts {
+ public:
+  /// Throws std::system_error.
+  EntropyPorts(const Ip& ip, unsigned count);
+
+  std::span<const FileDescriptor> sockets() const noexcept { return sockets_; }
+
+ private:
+  std::vector<FileDescriptor> sockets_;
+};
+
+/// Listens on `local`, whose IP address is that of `ports`; port 0 takes an ephemeral one.
+/// Throws std::system_error, with EADDRINUSE if the port is taken.
+std::unique_ptr<Datapath> open_udp(const Address& local, std::shared_ptr<const EntropyPorts> ports);
+
+}  // namespace uet::net

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+namespace uet {
+
+/// What one endpoint has done. fi_uet(7) explains each entry.
+struct Counters {
+  std::uint64_t tx_packets = 0;
+  std::uint64_t tx_bytes = 0;
+  std::uint64_t tx_bursts = 0;
+  std::uint64_t tx_bundles = 0;
+  std::uint64_t tx_errors = 0;
+  std::uint64_t tx_gso_refusals = 0;
+  std::uint64_t rx_packets = 0;
+  std::uint64_t rx_bytes = 0;
+  std::uint64_t rx_duplicates = 0;
+  std::uint64_t rx_malformed = 0;
+  std::uint64_t rx_stray = 0;
+  std::uint64_t rx_held = 0;
+  std::uint64_t rx_placed_bytes = 0;
+  std::uint64_t rx_staged_bytes = 0;
+  std::uint64_t acks_sent = 0;
+  std::uint64_t acks_bundled = 0;
+  std::uint64_t nacks_sent = 0;
+  std::uint64_t nacks_received = 0;
+  std::uint64_t probes_sent = 0;
+  std::uint64_t retransmits = 0;
+  std::uint64_t lost_by_entropy = 0;
+  std::uint64_t lost_by_probe = 0;
+  std::uint64_t lost_by_timeout = 0;
+  std::uint64_t sends_deferred = 0;
+  std::uint64_t pdcs_opened = 0;
+  std::uint64_t peer_failures = 0;
+  // These are levels: they fall again.
+  std::uint64_t open_pdcs = 0;
+  std::uint64_t active_peers = 0;
+  std::uint64_t held_bytes = 0;
+  std::uint64_t unexpected_messages = 0;
+  std::uint64_t unexpected_bytes = 0;
+};
+
+struct NamedCounter {
+  const char* name;
+  std::uint64_t Counters::*value;
+};
+
+#define UET_COUNTER(name) \
+  NamedCounter { #name, &Counters::name }
+inline constexpr std::array kNamedCounters{
+    UET_COUNTER(tx_packets),       UET_COUNTER(tx_bytes),        UET_COUNTER(tx_bursts),
+    UET_COUNTER(tx_bundles),       UET_COUNTER(tx_errors),       UET_COUNTER(tx_gso_refusals),
+    UET_COUNTER(rx_packets),       UET_COUNTER(rx_bytes),        UET_COUNTER(rx_duplicates),
+    UET_COUNTER(rx_malformed),     UET_COUNTER(rx_stray),        UET_COUNTER(rx_held),
+    UET_COUNTER(rx_placed_bytes),  UET_COUNTER(rx_staged_bytes), UET_COUNTER(acks_sent),
+    UET_COUNTER(acks_bundled),     UET_COUNTER(nacks_sent),      UET_COUNTER(nacks_received),
+    UET_COUNTER(probes_sent),      UET_COUNTER(retransmits),     UET_COUNTER(lost_by_entropy),
+    UET_COUNTER(lost_by_probe),    UET_COUNTER(lost_by_timeout), UET_COUNTER(sends_deferred),
+    UET_COUNTER(pdcs_opened),      UET_COUNTER(peer_failures),   UET_COUNTER(open_pdcs),
+    UET_COUNTER(active_peers),     UET_COUNTER(held_bytes),      UET_COUNTER(unexpected_messages),
+    UET_COUNTER(unexpected_bytes),
+};
+#undef UET_COUNTER
+static_assert(kNamedCounters.size() * sizeof(std::uint64_t) == sizeof(Counters), "every counter needs a name");
+
+}  // namespace uet
