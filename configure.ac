@@ -25,5 +25,9 @@ AC_ARG_ENABLE([tests], [AS_HELP_STRING([--enable-tests], [build the tests (needs
 AS_IF([test "$enable_tests" = yes], [PKG_CHECK_MODULES([GTEST], [gmock gtest nlohmann_json])])
 AM_CONDITIONAL([TESTS_ENABLED], [test "$enable_tests" = yes])
 
+PKG_CHECK_MODULES([TOOLS], [benchmark CLI11], [have_tools=yes],
+  [AC_MSG_WARN([uet-bench and uet-stream need Google Benchmark and CLI11, and will not be built])])
+AM_CONDITIONAL([TOOLS_ENABLED], [test "$have_tools" = yes])
+
 AC_CONFIG_FILES([Makefile])
 AC_OUTPUT

@@ -1,0 +1,157 @@
+#include "bench/endpoint.hpp"
+
+#include <rdma/fi_cm.h>
+#include <rdma/fi_errno.h>
+#include <rdma/fi_ext_uet.h>
+#include <rdma/fi_tagged.h>
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+#include <stdexcept>
+
+namespace uet::bench {
+namespace {
+
+constexpr std::uint64_t kEmptyPollsPerStall = 1U << 14U;
+constexpr std::size_t kCompletionBatch = 64;
+
+void check(ssize_t result, std::string_view what) {
+  if (result < 0) throw std::runtime_error{std::string{what} + ": " + fi_strerror(static_cast<int>(-result))};
+}
+
+}  // namespace
+
+Endpoint::Owned<fi_info> Endpoint::find_provider(const Settings& settings) {
+  const Owned<fi_info> hints{fi_allocinfo()};
+  hints->caps = FI_TAGGED;
+  hints->mode = FI_CONTEXT | FI_CONTEXT2;
+  hints->ep_attr->type = FI_EP_RDM;
+  hints->tx_attr->msg_order = FI_ORDER_SAS;
+  hints->rx_attr->msg_order = FI_ORDER_SAS;
+  hints->domain_attr->threading = FI_THREAD_DOMAIN;
+  hints->domain_attr->resource_mgmt = FI_RM_ENABLED;
+  hints->domain_attr->mr_mode = FI_MR_LOCAL | FI_MR_ALLOCATED | FI_MR_PROV_KEY | FI_MR_VIRT_ADDR;
+  hints->fabric_attr->prov_name = strdup(settings.provider.c_str());
+
+  fi_info* first = nullptr;
+  const std::uint64_t flags = settings.host_is_local ? FI_SOURCE : 0;
+  check(fi_getinfo(FI_VERSION(1, 17), settings.host.c_str(), nullptr, flags, hints.get(), &first),
+        "cannot use provider '" + settings.provider + "' with " + settings.host + " (is FI_PROVIDER_PATH set?)");
+  const Owned<fi_info> offers{first};
+
+  // A name also selects the layers over that provider, which may be listed ahead of it.
+  const fi_info* exact = first;
+  while (exact != nullptr && settings.provider != exact->fabric_attr->prov_name) exact = exact->next;
+  return Owned<fi_info>{fi_dupinfo(exact != nullptr ? exact : first)};
+}
+
+template <class Object>
+void Endpoint::open(Owned<Object>& owner, const char* what, auto open_function) {
+  Object* object = nullptr;
+  check(open_function(&object), what);
+  owner.reset(object);
+}
+
+Endpoint::Endpoint(Settings settings)
+    : on_stall_{std::move(settings.on_stall)}, memory_(settings.memory_size), info_{find_provider(settings)} {
+  fi_av_attr av_attr{.type = info_->domain_attr->av_type};
+  fi_cq_attr cq_attr{.size = info_->tx_attr->size + info_->rx_attr->size, .format = FI_CQ_FORMAT_TAGGED};
+  open(fabric_, "fi_fabric", [&](auto out) { return fi_fabric(info_->fabric_attr, out, nullptr); });
+  open(domain_, "fi_domain", [&](auto out) { return fi_domain(fabric_.get(), info_.get(), out, nullptr); });
+  open(addresses_, "fi_av_open", [&](auto out) { return fi_av_open(domain_.get(), &av_attr, out, nullptr); });
+  open(completions_, "fi_cq_open", [&](auto out) { return fi_cq_open(domain_.get(), &cq_attr, out, nullptr); });
+  open(endpoint_, "fi_endpoint", [&](auto out) { return fi_endpoint(domain_.get(), info_.get(), out, nullptr); });
+  check(fi_ep_bind(endpoint_.get(), &addresses_->fid, 0), "bind the AV");
+  check(fi_ep_bind(endpoint_.get(), &completions_->fid, FI_TRANSMIT | FI_RECV), "bind the CQ");
+  check(fi_enable(endpoint_.get()), "fi_enable");
+  if (info_->domain_attr->mr_mode & FI_MR_LOCAL) {
+    open(region_, "fi_mr_reg", [&](auto out) {
+      return fi_mr_reg(domain_.get(), memory_.data(), memory_.size(), FI_SEND | FI_RECV, 0, 0, 0, out, nullptr);
+    });
+    descriptor_ = fi_mr_desc(region_.get());
+  }
+}
+
+std::string Endpoint::address() const {
+  std::array<char, 256> name{};
+  std::size_t size = name.size();
+  check(fi_getname(&endpoint_->fid, name.data(), &size), "fi_getname");
+  return {name.data(), size};
+}
+
+void Endpoint::set_peer(const std::string& address) {
+  const int inserted = fi_av_insert(addresses_.get(), address.data(), 1, &peer_, 0, nullptr);
+  check(inserted == 0 ? -FI_EADDRNOTAVAIL : inserted, "fi_av_insert");
+}
+
+std::string Endpoint::description() const {
+  return std::string{info_->fabric_attr->prov_name} + " on " + info_->domain_attr->name + ", libfabric " +
+         std::to_string(FI_MAJOR(fi_version())) + "." + std::to_string(FI_MINOR(fi_version()));
+}
+
+std::size_t Endpoint::queue_depth() const noexcept { return std::min(info_->tx_attr->size, info_->rx_attr->size); }
+
+Counters Endpoint::counters() const {
+  if (std::string_view{info_->fabric_attr->prov_name} != "uet") return {};
+  std::array<fi_uet_counter, 256> entries{};
+  std::size_t bytes = sizeof(entries);
+  check(fi_getopt(&endpoint_->fid, FI_OPT_ENDPOINT, FI_UET_OPT_COUNTERS, entries.data(), &bytes), "read the counters");
+  Counters counters;
+  for (const auto& entry : std::span{entries}.first(bytes / sizeof(fi_uet_counter))) counters[entry.name] = entry.value;
+  return counters;
+}
+
+void Endpoint::post(const char* what, auto post_function) {
+  ssize_t result = 0;
+  while ((result = post_function()) == -FI_EAGAIN) progress();
+  if (result != 0) check(result, what);
+}
+
+void Endpoint::send(Operation& operation, Bytes message, std::uint64_t tag) {
+  wait(operation);
+  if (message.size() <= info_->tx_attr->inject_size) {
+    post("fi_tinject", [&] { return fi_tinject(endpoint_.get(), message.data(), message.size(), peer_, tag); });
+    return;
+  }
+  operation.pending = true;
+  post("fi_tsend",
+       [&] { return fi_tsend(endpoint_.get(), message.data(), message.size(), descriptor_, peer_, tag, &operation); });
+}
+
+void Endpoint::receive(Operation& operation, MutableBytes buffer, std::uint64_t tag, std::uint64_t ignored_tag_bits) {
+  wait(operation);
+  operation.pending = true;
+  post("fi_trecv", [&] {
+    return fi_trecv(endpoint_.get(), buffer.data(), buffer.size(), descriptor_, FI_ADDR_UNSPEC, tag, ignored_tag_bits,
+                    &operation);
+  });
+}
+
+void Endpoint::progress() {
+  std::array<fi_cq_tagged_entry, kCompletionBatch> entries;
+  const ssize_t count = fi_cq_read(completions_.get(), entries.data(), entries.size());
+  if (count == -FI_EAGAIN) {
+    if (++empty_polls_ % kEmptyPollsPerStall == 0) on_stall_();
+    return;
+  }
+  if (count == -FI_EAVAIL) throw_failed_operation();
+  check(count, "fi_cq_read");
+  empty_polls_ = 0;
+  for (const auto& entry : std::span{entries}.first(count)) {
+    auto& operation = *static_cast<Operation*>(entry.op_context);
+    if (!operation.pending) throw std::runtime_error{"an operation completed twice"};
+    operation.pending = false;
+    operation.length = entry.len;
+    operation.tag = entry.tag;
+  }
+}
+
+void Endpoint::throw_failed_operation() {
+  fi_cq_err_entry entry{};
+  check(fi_cq_readerr(completions_.get(), &entry, 0), "fi_cq_readerr");
+  throw std::runtime_error{std::string{entry.flags & FI_RECV ? "a receive" : "a send"} +
+                           " failed: " + fi_strerror(entry.err)};
+}
+
+}  // namespace uet::bench

@@ -1,0 +1,93 @@
+#pragma once
+
+#include <rdma/fabric.h>
+#include <rdma/fi_domain.h>
+#include <rdma/fi_endpoint.h>
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "util/bytes.hpp"
+
+namespace uet::bench {
+
+/// One send or receive. It must stay in place while it is pending.
+struct Operation {
+  /// First, because its address is the operation's context.
+  fi_context2 provider_scratch{};
+  bool pending = false;
+  std::size_t length = 0;
+  std::uint64_t tag = 0;
+};
+
+using Counters = std::map<std::string, std::uint64_t>;
+
+/// A tagged, ordered RDM endpoint of any provider, with one peer. Any failure throws.
+class Endpoint {
+ public:
+  struct Settings {
+    std::string provider;
+    std::string host;
+    /// Whether `host` is this machine; otherwise the endpoint takes the address that leads there.
+    bool host_is_local = false;
+    std::size_t memory_size = 0;
+    /// Called now and then during a long wait, which it can end by throwing.
+    std::function<void()> on_stall;
+  };
+
+  explicit Endpoint(Settings settings);
+
+  std::string address() const;
+  void set_peer(const std::string& address);
+
+  /// Every buffer must come from here, since some providers need it registered.
+  MutableBytes memory() noexcept { return memory_; }
+  /// The provider with any layers over it, and the version of the libfabric in use.
+  std::string description() const;
+  /// How many sends, and how many receives, may be pending.
+  std::size_t queue_depth() const noexcept;
+  /// Empty for a provider other than uet.
+  Counters counters() const;
+
+  /// These two first wait for the previous use of `operation`. A send is injected if its size allows.
+  void send(Operation& operation, Bytes message, std::uint64_t tag);
+  void receive(Operation& operation, MutableBytes buffer, std::uint64_t tag, std::uint64_t ignored_tag_bits = 0);
+
+  void progress();
+  void wait(const Operation& operation) {
+    while (operation.pending) progress();
+  }
+
+ private:
+  struct Release {
+    void operator()(fi_info* info) const noexcept { fi_freeinfo(info); }
+    void operator()(auto* object) const noexcept { fi_close(&object->fid); }
+  };
+  template <class Object>
+  using Owned = std::unique_ptr<Object, Release>;
+
+  static Owned<fi_info> find_provider(const Settings& settings);
+  template <class Object>
+  static void open(Owned<Object>& owner, const char* what, auto open_function);
+  void post(const char* what, auto post_function);
+  [[noreturn]] void throw_failed_operation();
+
+  std::function<void()> on_stall_;
+  std::vector<std::byte> memory_;
+  Owned<fi_info> info_;
+  Owned<fid_fabric> fabric_;
+  Owned<fid_domain> domain_;
+  Owned<fid_mr> region_;
+  Owned<fid_av> addresses_;
+  Owned<fid_cq> completions_;
+  Owned<fid_ep> endpoint_;
+  void* descriptor_ = nullptr;
+  fi_addr_t peer_ = FI_ADDR_UNSPEC;
+  std::uint64_t empty_polls_ = 0;
+};
+
+}  // namespace uet::bench
