@@ -1,0 +1,169 @@
+#include "fabric/completion_queue.hpp"
+
+#include <cstddef>
+#include <cstring>
+
+#include "fabric/copy_out.hpp"
+#include "fabric/status.hpp"
+
+namespace uet::fabric {
+namespace {
+
+constexpr std::size_t kLeastCapacity = 1024;
+/// A larger size is only reached by growing, as applications ask for far more than they use.
+constexpr std::size_t kMostInitialCapacity = 16 * kKiB;
+
+std::size_t entry_size(fi_cq_format& format) {
+  if (format == FI_CQ_FORMAT_UNSPEC) format = FI_CQ_FORMAT_CONTEXT;
+  switch (format) {
+    case FI_CQ_FORMAT_CONTEXT:
+      return sizeof(fi_cq_entry);
+    case FI_CQ_FORMAT_MSG:
+      return sizeof(fi_cq_msg_entry);
+    case FI_CQ_FORMAT_DATA:
+      return sizeof(fi_cq_data_entry);
+    case FI_CQ_FORMAT_TAGGED:
+      return sizeof(fi_cq_tagged_entry);
+    default:
+      fail(FI_ENOSYS, "unknown completion format");
+  }
+}
+
+ssize_t read(CompletionQueue& queue, void* buffer, std::size_t count) { return queue.read(buffer, count, nullptr); }
+
+ssize_t wait_and_read(CompletionQueue& queue, void* buffer, std::size_t count, const void* condition, int timeout) {
+  return queue.wait_and_read(buffer, count, nullptr, condition, timeout);
+}
+
+/// An entry's err_data is its text, and its prov_errno is its status.
+const char* error_text(CompletionQueue& /*queue*/, int status, const void* data, char* buffer, std::size_t size) {
+  const char* text = data ? static_cast<const char*>(data) : outcome_of(static_cast<ses::Status>(status)).cause;
+  return text_result(text, buffer, size);
+}
+
+constinit fi_ops_cq queue_ops{
+    .size = sizeof(fi_ops_cq),
+    .read = thunk<read>,
+    .readfrom = thunk<&CompletionQueue::read>,
+    .readerr = thunk<&CompletionQueue::read_error>,
+    .sread = thunk<wait_and_read>,
+    .sreadfrom = thunk<&CompletionQueue::wait_and_read>,
+    .signal = thunk<&CompletionQueue::signal>,
+    .strerror = thunk<error_text>,
+};
+
+}  // namespace
+
+CompletionQueue::CompletionQueue(Domain& domain, fi_cq_attr& attr, void* context)
+    : Object{FI_CLASS_CQ, context, {.ops = &queue_ops}},
+      domain_{domain},
+      entry_size_{entry_size(attr.format)},
+      entries_(std::clamp(attr.size, kLeastCapacity, kMostInitialCapacity)),
+      wait_{attr.wait_obj} {
+  check_flags(attr.flags, FI_AFFINITY);
+}
+
+void CompletionQueue::push(const Entry& entry) noexcept {
+  const std::scoped_lock lock{mutex_};
+  if (entries_.full() && guard<int>([this] { entries_.set_capacity(2 * entries_.capacity()); }) != 0) {
+    overrun_ = true;
+    return;
+  }
+  entries_.push_back(entry);
+  has_entries_.store(true, std::memory_order_relaxed);
+  wait_.notify();
+}
+
+int CompletionQueue::try_wait() {
+  progress_.poll(!is_empty());
+  std::unique_lock lock{mutex_};
+  const int result = wait_.arm(is_empty());
+  lock.unlock();
+  if (result == 0) progress_.hand_over();
+  return result;
+}
+
+ssize_t CompletionQueue::read(void* buffer, std::size_t count, fi_addr_t* sources) {
+  progress_.poll(!is_empty());
+  if (is_empty()) return -FI_EAGAIN;
+  const std::scoped_lock lock{mutex_};
+  return take(buffer, count, sources);
+}
+
+// A threshold in `condition` is only a hint, and waking early is allowed.
+ssize_t CompletionQueue::wait_and_read(void* buffer, std::size_t count, fi_addr_t* sources, const void* /*condition*/,
+                                       int timeout) {
+  if (const ssize_t result = read(buffer, count, sources); result != -FI_EAGAIN || timeout == 0) return result;
+  const auto deadline = WaitObject::deadline_after(timeout);
+  progress_.hand_over();
+  std::unique_lock lock{mutex_};
+  wait_.sleep(lock, deadline, [this] { return !is_empty(); });
+  return take(buffer, count, sources);
+}
+
+ssize_t CompletionQueue::read_error(fi_cq_err_entry* error, std::uint64_t /*flags*/) {
+  fi_cq_err_entry& result = required(error);
+  const std::scoped_lock lock{mutex_};
+  if (entries_.empty() && std::exchange(overrun_, false)) {
+    fill_error({}, "completions were lost for lack of memory", FI_EOVERRUN, result);
+    drop_front(0);
+    return 1;
+  }
+  if (entries_.empty() || entries_.front().status == ses::Status::kOk) return -FI_EAGAIN;
+
+  // Cancels and empty peeks are frequent, and so must not allocate.
+  const Entry& entry = entries_.front();
+  const auto [fi_errno, cause, involves_peer] = outcome_of(entry.status);
+  fill_error(entry, involves_peer ? about_peer(entry.peer, domain_->name(), cause).c_str() : cause, fi_errno, result);
+  drop_front(1);
+  return 1;
+}
+
+void CompletionQueue::signal() {
+  const std::scoped_lock lock{mutex_};
+  wait_.interrupt();
+}
+
+void CompletionQueue::drop_front(std::size_t count) noexcept {
+  entries_.erase_begin(count);
+  has_entries_.store(!entries_.empty() || overrun_, std::memory_order_relaxed);
+}
+
+ssize_t CompletionQueue::take(void* buffer, std::size_t count, fi_addr_t* sources) noexcept {
+  if (is_empty()) return -FI_EAGAIN;
+  if (entries_.empty() || entries_.front().status != ses::Status::kOk) return -FI_EAVAIL;
+  std::size_t taken = 0;
+  for (const Entry& entry : entries_) {
+    if (taken == count || entry.status != ses::Status::kOk) break;
+    std::memcpy(static_cast<std::byte*>(buffer) + taken * entry_size_, &entry.fields, entry_size_);
+    if (sources) sources[taken] = FI_ADDR_NOTAVAIL;
+    ++taken;
+  }
+  drop_front(taken);
+  return static_cast<ssize_t>(taken);
+}
+
+// The application's structure ends after err_data before version 1.5, and gains src_addr in 1.20.
+void CompletionQueue::fill_error(const Entry& entry, const char* text, int fi_errno, fi_cq_err_entry& error) noexcept {
+  const std::uint32_t api_version = domain_->fabric().api_version();
+  std::memcpy(&error, &entry.fields, sizeof entry.fields);
+  error.olen = entry.overflow;
+  error.err = fi_errno;
+  error.prov_errno = static_cast<int>(entry.status);
+
+  const bool has_size = api_version >= FI_VERSION(1, 5);
+  // An entry that is used again still points at what we lent it.
+  const bool lend = !has_size || error.err_data_size == 0 || !error.err_data || error.err_data == lent_text_.data();
+  if (lend) error.err_data = lent_text_.data();
+  const std::size_t size =
+      copy_text(text, static_cast<char*>(error.err_data), lend ? lent_text_.size() : error.err_data_size);
+  if (has_size) error.err_data_size = size;
+
+  if (api_version >= FI_VERSION(1, 20)) {
+    constexpr std::size_t kSourceOffset = offsetof(fi_cq_err_entry, err_data_size) + sizeof(std::size_t);
+    constexpr fi_addr_t kUnknown = FI_ADDR_NOTAVAIL;
+    std::memcpy(reinterpret_cast<std::byte*>(&error) + kSourceOffset, &kUnknown, sizeof kUnknown);
+  }
+}
+
+}  // namespace uet::fabric

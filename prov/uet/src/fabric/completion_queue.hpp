@@ -1,0 +1,60 @@
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <boost/circular_buffer.hpp>
+
+#include "fabric/attributes.hpp"
+#include "fabric/domain.hpp"
+#include "fabric/progress_set.hpp"
+#include "fabric/wait_object.hpp"
+
+namespace uet::fabric {
+
+/// Thread-safe, since the helper thread writes to it too. It grows rather than overrun: Open MPI asks for 100 entries
+/// however much it has in flight.
+class CompletionQueue : public Object<CompletionQueue, fid_cq> {
+ public:
+  struct Entry {
+    fi_cq_tagged_entry fields;  ///< Every other format is a prefix of this one.
+    std::uint64_t overflow;
+    net::Address peer;
+    ses::Status status;
+  };
+
+  CompletionQueue(Domain& domain, fi_cq_attr& attr, void* context);
+
+  const Domain& domain() const noexcept { return *domain_.get(); }
+  ProgressSet& progress() noexcept { return progress_; }
+  void push(const Entry& entry) noexcept;
+
+  int control(int command, void* argument) const { return wait_.control(command, argument); }
+  int try_wait();
+
+  /// `sources` may be null.
+  ssize_t read(void* buffer, std::size_t count, fi_addr_t* sources);
+  ssize_t wait_and_read(void* buffer, std::size_t count, fi_addr_t* sources, const void* condition, int timeout);
+  ssize_t read_error(fi_cq_err_entry* error, std::uint64_t flags);
+  void signal();
+
+ private:
+  bool is_empty() const noexcept { return !has_entries_.load(std::memory_order_relaxed); }
+  void drop_front(std::size_t count) noexcept;
+  ssize_t take(void* buffer, std::size_t count, fi_addr_t* sources) noexcept;
+  void fill_error(const Entry& entry, const char* text, int fi_errno, fi_cq_err_entry& error) noexcept;
+
+  Ref<Domain> domain_;
+  std::size_t entry_size_;
+  ProgressSet progress_;
+  /// Lets a reader that finds nothing skip the lock.
+  std::atomic<bool> has_entries_ = false;
+
+  std::mutex mutex_;
+  boost::circular_buffer<Entry> entries_;
+  /// Memory ran out, and an entry was lost.
+  bool overrun_ = false;
+  WaitObject wait_;
+  std::array<char, kMaxErrorData> lent_text_{};
+};
+
+}  // namespace uet::fabric

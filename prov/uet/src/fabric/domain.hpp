@@ -1,0 +1,47 @@
+#pragma once
+
+#include <unistd.h>
+
+#include <memory>
+#include <mutex>
+
+#include "fabric/event_queue.hpp"
+#include "fabric/fabric.hpp"
+#include "fabric/helper_thread.hpp"
+#include "fabric/interface_choice.hpp"
+#include "fabric/region_table.hpp"
+#include "net/udp/udp_datapath.hpp"
+
+namespace uet::fabric {
+
+/// One interface on a fabric, and what its endpoints share.
+class Domain : public Object<Domain, fid_domain> {
+ public:
+  Domain(Fabric& fabric, const fi_info& info, void* context);
+
+  void bind(fid_t object, std::uint64_t flags);
+
+  Fabric& fabric() const noexcept { return *fabric_.get(); }
+  const std::string& name() const noexcept { return choice_.interface.name; }
+  /// For endpoints that ask for no other. All addresses in the domain are of its family.
+  const net::Ip& ip() const noexcept { return choice_.source.ip; }
+  RegionTable& regions() noexcept { return regions_; }
+  HelperThread& helper() noexcept { return helper_; }
+  void stop_helper() noexcept;
+
+  /// Opens `count` of them, unless an endpoint on `ip` has them open already.
+  std::shared_ptr<const net::EntropyPorts> entropy_ports(const net::Ip& ip, unsigned count);
+
+ private:
+  Ref<Fabric> fabric_;
+  Ref<EventQueue> event_queue_;
+  RegionTable regions_;
+  Choice choice_;
+  std::mutex entropy_mutex_;
+  HashMap<net::Address, std::weak_ptr<const net::EntropyPorts>> entropy_ports_;
+  pid_t process_ = getpid();
+  HelperThread helper_;
+  Registration<Domain> registration_{*this};
+};
+
+}  // namespace uet::fabric

@@ -1,0 +1,179 @@
+#include "fabric/messaging.hpp"
+
+#include "fabric/endpoint.hpp"
+
+namespace uet::fabric {
+namespace {
+
+// Applications pass flags that mean nothing for the call, so only those whose promise we would break are refused.
+constexpr std::uint64_t kRefusedSendFlags = FI_TRIGGER | FI_FENCE | FI_MULTICAST | FI_COMMIT_COMPLETE;
+constexpr std::uint64_t kRefusedReceiveFlags = FI_TRIGGER | FI_MULTI_RECV;
+constexpr std::uint64_t kSearchFlags = FI_PEEK | FI_CLAIM | FI_DISCARD;
+
+constexpr ses::Completes completion_level(std::uint64_t flags) noexcept {
+  if (flags & FI_MATCH_COMPLETE) return ses::Completes::kWhenMatched;
+  if (flags & (FI_TRANSMIT_COMPLETE | FI_DELIVERY_COMPLETE)) return ses::Completes::kWhenDelivered;
+  return ses::Completes::kWhenReusable;
+}
+
+bool fits(std::span<const iovec> buffers, std::uint64_t room) noexcept {
+  for (const iovec& buffer : buffers) {
+    if (buffer.iov_len > room) return false;
+    room -= buffer.iov_len;
+  }
+  return true;
+}
+
+/// Inlined, so that each call keeps only the checks that its arguments can fail.
+[[gnu::always_inline]] inline ssize_t post_send(Endpoint& endpoint, const fi_msg_tagged& message, bool tagged,
+                                                std::uint64_t flags) {
+  Driver* driver = endpoint.transmit().driver;
+  if (!driver) return -FI_EOPBADSTATE;
+  const net::Address* to = endpoint.addresses().find(message.addr);
+  if (!to || message.iov_count > ses::kMaxIov) return -FI_EINVAL;
+  const std::span buffers{message.msg_iov, message.iov_count};
+  const bool inject = flags & FI_INJECT;
+  if (!fits(buffers, inject ? ses::kMaxInjectSize : ses::kMaxMessageSize)) return -FI_EMSGSIZE;
+
+  const bool accepted = driver->send({
+      .to = *to,
+      .buffers = buffers,
+      .tagged = tagged,
+      .tag = message.tag,
+      .data = flags & FI_REMOTE_CQ_DATA ? std::optional{message.data} : std::nullopt,
+      .cookie = {message.context, FI_SEND | (tagged ? FI_TAGGED : FI_MSG) | (flags & FI_COMPLETION)},
+      .completes = completion_level(flags),
+      .inject = inject,
+      .more = (flags & FI_MORE) != 0,
+  });
+  return accepted ? 0 : -FI_EAGAIN;
+}
+
+ssize_t search(Driver& driver, ses::ReceiveRequest request, std::uint64_t flags) {
+  if (flags & FI_CLAIM && !request.cookie.context) return -FI_EINVAL;
+  if (!(flags & FI_PEEK)) {
+    if (!(flags & FI_CLAIM)) return -FI_EBADFLAGS;
+    return driver.take_claimed(request, flags & FI_DISCARD) ? 0 : -FI_EINVAL;
+  }
+  if (flags & FI_CLAIM && flags & FI_DISCARD) return -FI_EBADFLAGS;
+  request.cookie.flags |= FI_COMPLETION;  // The entry is a peek's only result.
+  const ses::Peek unless_claimed = flags & FI_DISCARD ? ses::Peek::kDiscard : ses::Peek::kLeave;
+  driver.peek(request, flags & FI_CLAIM ? ses::Peek::kClaim : unless_claimed);
+  return 0;
+}
+
+[[gnu::always_inline]] inline ssize_t post_receive(Endpoint& endpoint, const fi_msg_tagged& message, bool tagged,
+                                                   std::uint64_t flags) {
+  Driver* driver = endpoint.receive().driver;
+  if (!driver) return -FI_EOPBADSTATE;
+  if (message.iov_count > ses::kMaxIov) return -FI_EINVAL;
+  ses::ReceiveRequest request{
+      .buffers = {message.msg_iov, message.iov_count},
+      .tagged = tagged,
+      .tag = message.tag,
+      .ignore = message.ignore,
+      .cookie = {message.context, FI_RECV | (tagged ? FI_TAGGED : FI_MSG) | (flags & FI_COMPLETION)},
+  };
+  // A claimed message is named by its context alone: Open MPI passes address 0.
+  const bool takes_claimed = (flags & (FI_PEEK | FI_CLAIM)) == FI_CLAIM;
+  if (endpoint.caps() & FI_DIRECTED_RECV && message.addr != FI_ADDR_UNSPEC && !takes_claimed) {
+    const net::Address* from = endpoint.addresses().find(message.addr);
+    if (!from) return -FI_EINVAL;
+    request.from = *from;
+  }
+  if (flags & kSearchFlags) return search(*driver, request, flags);
+  driver->receive(request);
+  return 0;
+}
+
+std::uint64_t default_flags(const Endpoint::Side& side) noexcept { return side.op_flags | side.forced_flags; }
+
+const fi_msg_tagged& with_tag(const fi_msg_tagged& message) noexcept { return message; }
+fi_msg_tagged with_tag(const fi_msg& message) noexcept {
+  return {message.msg_iov, message.desc, message.iov_count, message.addr, 0, 0, message.context, message.data};
+}
+
+/// The two tables differ only in their tag parameters: `Tag` is empty for FI_MSG, and one integer for FI_TAGGED.
+template <class Table, class Message, class... Tag>
+class Calls {
+ public:
+  static constexpr Table table() noexcept {
+    return {
+        .size = sizeof(Table),
+        .recv = thunk<recv>,
+        .recvv = thunk<recvv>,
+        .recvmsg = thunk<recvmsg>,
+        .send = thunk<send>,
+        .sendv = thunk<sendv>,
+        .sendmsg = thunk<sendmsg>,
+        .inject = thunk<inject>,
+        .senddata = thunk<senddata>,
+        .injectdata = thunk<injectdata>,
+    };
+  }
+
+ private:
+  static constexpr bool kTagged = sizeof...(Tag) > 0;
+
+  static ssize_t recv(Endpoint& endpoint, void* buffer, std::size_t size, void* /*descriptor*/, fi_addr_t from,
+                      Tag... tag, Tag... ignore, void* context) {
+    const iovec whole{buffer, size};
+    return recvv(endpoint, &whole, nullptr, 1, from, tag..., ignore..., context);
+  }
+
+  static ssize_t recvv(Endpoint& endpoint, const iovec* buffers, void** /*descriptors*/, std::size_t count,
+                       fi_addr_t from, Tag... tag, Tag... ignore, void* context) {
+    return post_receive(endpoint, {buffers, nullptr, count, from, (tag + ... + 0U), (ignore + ... + 0U), context},
+                        kTagged, default_flags(endpoint.receive()));
+  }
+
+  static ssize_t recvmsg(Endpoint& endpoint, const Message* message, std::uint64_t flags) {
+    if (flags & (kTagged ? kRefusedReceiveFlags : kRefusedReceiveFlags | kSearchFlags)) return -FI_EBADFLAGS;
+    return post_receive(endpoint, with_tag(*message), kTagged, flags | endpoint.receive().forced_flags);
+  }
+
+  static ssize_t send(Endpoint& endpoint, const void* buffer, std::size_t size, void* /*descriptor*/, fi_addr_t to,
+                      Tag... tag, void* context) {
+    return send_buffer(endpoint, buffer, size, 0, to, tag..., context, default_flags(endpoint.transmit()));
+  }
+
+  static ssize_t sendv(Endpoint& endpoint, const iovec* buffers, void** /*descriptors*/, std::size_t count,
+                       fi_addr_t to, Tag... tag, void* context) {
+    return post_send(endpoint, {buffers, nullptr, count, to, (tag + ... + 0U), 0, context}, kTagged,
+                     default_flags(endpoint.transmit()));
+  }
+
+  static ssize_t sendmsg(Endpoint& endpoint, const Message* message, std::uint64_t flags) {
+    if (flags & kRefusedSendFlags) return -FI_EBADFLAGS;
+    return post_send(endpoint, with_tag(*message), kTagged, flags | endpoint.transmit().forced_flags);
+  }
+
+  static ssize_t senddata(Endpoint& endpoint, const void* buffer, std::size_t size, void* /*descriptor*/,
+                          std::uint64_t data, fi_addr_t to, Tag... tag, void* context) {
+    return send_buffer(endpoint, buffer, size, data, to, tag..., context,
+                       default_flags(endpoint.transmit()) | FI_REMOTE_CQ_DATA);
+  }
+
+  static ssize_t inject(Endpoint& endpoint, const void* buffer, std::size_t size, fi_addr_t to, Tag... tag) {
+    return send_buffer(endpoint, buffer, size, 0, to, tag..., nullptr, FI_INJECT);
+  }
+
+  static ssize_t injectdata(Endpoint& endpoint, const void* buffer, std::size_t size, std::uint64_t data, fi_addr_t to,
+                            Tag... tag) {
+    return send_buffer(endpoint, buffer, size, data, to, tag..., nullptr, FI_INJECT | FI_REMOTE_CQ_DATA);
+  }
+
+  [[gnu::always_inline]] static ssize_t send_buffer(Endpoint& endpoint, const void* buffer, std::size_t size,
+                                                    std::uint64_t data, fi_addr_t to, Tag... tag, void* context,
+                                                    std::uint64_t flags) {
+    const iovec whole{const_cast<void*>(buffer), size};
+    return post_send(endpoint, {&whole, nullptr, 1, to, (tag + ... + 0U), 0, context, data}, kTagged, flags);
+  }
+};
+
+}  // namespace
+
+constinit fi_ops_msg message_ops = Calls<fi_ops_msg, fi_msg>::table();
+constinit fi_ops_tagged tagged_ops = Calls<fi_ops_tagged, fi_msg_tagged, std::uint64_t>::table();
+
+}  // namespace uet::fabric

@@ -1,0 +1,66 @@
+#include "fabric/quantity.hpp"
+
+#include <array>
+#include <boost/algorithm/string/predicate.hpp>
+#include <charconv>
+#include <cmath>
+
+namespace uet::fabric {
+namespace {
+
+constexpr std::uint64_t kSecond = 1'000'000'000;
+
+constexpr std::array<Unit, 3> kCountUnits{{{"K", 1U << 10U}, {"M", 1U << 20U}, {"G", 1U << 30U}}};
+constexpr std::array<Unit, 5> kByteUnits{{
+    {"B byte bytes", 1},
+    {"KiB KB K", 1U << 10U},
+    {"MiB MB M", 1U << 20U},
+    {"GiB GB G", 1U << 30U},
+    {"TiB TB T", 1ULL << 40U},
+}};
+constexpr std::array<Unit, 5> kTimeUnits{{
+    {"us usec µs", kSecond / 1'000'000},
+    {"ms msec", kSecond / 1000},
+    {"s sec secs second seconds", kSecond},
+    {"min m mins minute minutes", 60 * kSecond},
+    {"h hour hours", 3600 * kSecond},
+}};
+
+std::optional<std::uint64_t> factor_of(std::string_view spelling, const Dimension& dimension) {
+  if (spelling.empty()) return dimension.bare_factor;
+  if (spelling.find(' ') != std::string_view::npos) return std::nullopt;
+  const auto as_word = [](std::string_view text) { return ' ' + std::string{text} + ' '; };
+  for (const Unit& unit : dimension.units) {
+    if (boost::icontains(as_word(unit.spellings), as_word(spelling), std::locale::classic())) return unit.factor;
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+constinit const Dimension kCount{"a whole number", kCountUnits, 1};
+constinit const Dimension kBytes{"a size (B, KiB, MiB, GiB, TiB)", kByteUnits, 1};
+constinit const Dimension kNanoseconds{"a time (us, ms, s, min, h)", kTimeUnits, kSecond};
+
+std::optional<std::uint64_t> parse_quantity(std::string_view text, const Dimension& dimension) {
+  double number = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  if (error != std::errc{}) return std::nullopt;
+  const std::size_t unit_start = std::min(text.find_first_not_of(" \t", end - text.data()), text.size());
+  const auto factor = factor_of(text.substr(unit_start), dimension);
+  if (!factor || (*factor == 1 && number != std::floor(number))) return std::nullopt;
+  const double value = std::round(number * static_cast<double>(*factor));
+  if (std::isnan(value) || value < 0 || value >= 0x1p63) return std::nullopt;
+  return static_cast<std::uint64_t>(value);
+}
+
+std::string format_quantity(std::uint64_t value, const Dimension& dimension) {
+  std::string text = std::to_string(value);
+  for (const Unit& unit : dimension.units) {
+    if (value == 0 || value % unit.factor != 0) break;
+    text = std::to_string(value / unit.factor).append(unit.spellings.substr(0, unit.spellings.find(' ')));
+  }
+  return text;
+}
+
+}  // namespace uet::fabric

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <rdma/fi_eq.h>
+
+#include <chrono>
+#include <condition_variable>
+#include <mutex>
+#include <optional>
+
+#include "util/event_fd.hpp"
+
+namespace uet::fabric {
+
+/// How threads sleep on a queue: inside our calls, or on a descriptor of ours in their own event loop.
+/// All calls but `control` need the queue's lock.
+class WaitObject {
+ public:
+  using Deadline = std::optional<std::chrono::steady_clock::time_point>;
+
+  explicit WaitObject(fi_wait_obj kind);
+
+  /// A negative timeout never ends.
+  static Deadline deadline_after(int milliseconds) noexcept;
+
+  int control(int command, void* argument) const;
+
+  /// The queue has grown. Makes no system call unless someone sleeps.
+  void notify() noexcept {
+    if (sleepers_ > 0 || armed_) wake();
+  }
+  /// Releases all who sleep now, or else the next to try.
+  void interrupt() noexcept;
+  /// The result of fi_trywait. After a success, the descriptor is unreadable until the next notification.
+  int arm(bool queue_is_empty) noexcept;
+
+  /// False if the deadline or an interruption came before `ready()`.
+  bool sleep(std::unique_lock<std::mutex>& lock, Deadline deadline, auto ready) {
+    const auto may_wake = [&, earlier = interruptions_] {
+      return ready() || interrupted_ || interruptions_ != earlier;
+    };
+    ++sleepers_;
+    if (deadline) {
+      changed_.wait_until(lock, *deadline, may_wake);
+    } else {
+      changed_.wait(lock, may_wake);
+    }
+    --sleepers_;
+    if (ready()) return true;
+    interrupted_ = false;
+    return false;
+  }
+
+ private:
+  void wake() noexcept;
+
+  fi_wait_obj kind_;
+  std::optional<EventFd> descriptor_;
+  bool armed_ = false;
+  bool interrupted_ = false;
+  unsigned sleepers_ = 0;
+  unsigned interruptions_ = 0;
+  std::condition_variable changed_;
+};
+
+}  // namespace uet::fabric

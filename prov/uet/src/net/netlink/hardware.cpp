@@ -1,0 +1,46 @@
+#include "net/netlink/hardware.hpp"
+
+#include <linux/ethtool.h>
+#include <linux/sockios.h>
+#include <net/if.h>
+#include <sys/ioctl.h>
+#include <sys/socket.h>
+
+#include <cstdio>
+
+#include "util/file_descriptor.hpp"
+
+namespace uet::net {
+namespace {
+
+std::optional<PciAddress> parse_pci(const char* text) noexcept {
+  PciAddress pci;
+  if (std::sscanf(text, "%4hx:%2hhx:%2hhx.%1hhx", &pci.domain, &pci.bus, &pci.device, &pci.function) != 4) {
+    return std::nullopt;
+  }
+  return pci;
+}
+
+}  // namespace
+
+Hardware query_hardware(const std::string& device) {
+  const FileDescriptor socket{check_errno(::socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0), "socket")};
+  const auto ask = [&](auto& command) {
+    ifreq request{};
+    device.copy(request.ifr_name, IFNAMSIZ - 1);
+    request.ifr_data = reinterpret_cast<char*>(&command);
+    return ioctl(socket.get(), SIOCETHTOOL, &request) == 0;
+  };
+
+  Hardware hardware;
+  if (ethtool_drvinfo info{.cmd = ETHTOOL_GDRVINFO}; ask(info)) {
+    hardware = {.driver = info.driver, .firmware = info.fw_version, .pci = parse_pci(info.bus_info)};
+  }
+  if (ethtool_cmd link{.cmd = ETHTOOL_GSET}; ask(link)) {
+    const std::uint32_t megabits = ethtool_cmd_speed(&link);
+    if (megabits != static_cast<std::uint32_t>(SPEED_UNKNOWN)) hardware.bits_per_second = megabits * 1'000'000ULL;
+  }
+  return hardware;
+}
+
+}  // namespace uet::net
