@@ -1,0 +1,63 @@
+# shellcheck shell=bash
+# What the system tests share. Each runs on host1 of a lab, with BUILD_DIR and FI_PROVIDER_PATH set.
+set -euo pipefail
+
+PATH=$BUILD_DIR:$PATH
+cd "$TMPDIR"
+
+fail() {
+  echo "failed: $*" >&2
+  exit 1
+}
+
+# expect CLAIM CONDITION: the condition is arithmetic.
+expect() {
+  (($2)) || fail "$1 ($2)"
+  echo "ok: $1 ($2)"
+}
+
+# counter NAME: a value from the file `report`, which holds what a program printed for --counters.
+counter() { awk -v name="$1" '$1 == name { print $2 }' report; }
+
+# firewall HOST RULE...: applies nftables rules to what the host receives. They may use the counters named here.
+firewall() {
+  lab on "$1" nft -f - <<END
+table inet test {
+  counter requests {}
+  counter tcp_traffic {}
+  chain input {
+    type filter hook input priority 0
+    $(printf '%s\n' "${@:2}")
+  }
+}
+END
+}
+
+# firewall_counter HOST NAME packets|bytes
+firewall_counter() { lab on "$1" nft list counter inet test "$2" | sed -nE "s/.*$3 ([0-9]+).*/\1/p"; }
+
+# A firewall match for RUD requests: the five bits after the UDP header hold type 2.
+# shellcheck disable=SC2034
+readonly is_rud_request='meta l4proto udp @th,64,5 2'
+
+# start_capture FILTER [DUMPCAP_OPTION]...: records the start of each packet on eth0.
+start_capture() {
+  : >capture.log
+  dumpcap -q -i eth0 -s 160 -f "$1" -w capture.pcapng "${@:2}" 2>capture.log &
+  capture_pid=$!
+  until grep -q '^File:' capture.log; do
+    kill -0 "$capture_pid" || fail "dumpcap: $(<capture.log)"
+    sleep 0.05
+  done
+}
+
+# captured DISPLAY_FILTER FIELD: that field of each matching packet.
+captured() { tshark -n -r capture.pcapng -Y "$1" -T fields -e "$2"; }
+
+# Prints the settings, as arguments for env, with which a program that we did not build can load a sanitized provider.
+# The C++ library must come early too, or ASan cannot intercept exceptions. Those programs' leaks are not ours.
+foreign_program_settings() {
+  local libraries
+  libraries=$(ldd "$BUILD_DIR/uet-stream" | awk '$1 ~ /^lib(asan|ubsan|stdc\+\+)\./ { printf "%s:", $3 }')
+  [[ $libraries != *libasan* ]] || printf '%s\n' "LD_PRELOAD=$libraries" ASAN_OPTIONS=detect_leaks=0
+}
