@@ -1,1 +1,78 @@
 #pragma once
+
+#include "core/dispatcher.hpp"
+
+namespace uet::core {
+
+/// One endpoint's transport. It makes no system call and reads no clock: it takes operations, packets and the time,
+/// and gives packets, completions and its next deadline. It is not thread-safe.
+class Engine : private ses::Outboxes {
+ public:
+  Engine(const Config& config, std::uint16_t listening_port, Random random, net::PacketSink& network,
+         ses::CompletionSink& sink);
+  /// Drops whatever is left, without completions.
+  ~Engine() override;
+
+  /// False if too much is on its way to that peer; nothing was done.
+  [[nodiscard]] bool send(const ses::SendRequest& request, Time now);
+  /// Calls `post(ses::Inbox&)`, which posts or cancels receives, and asks for any payload that this makes wanted.
+  void receive(auto post, Time now) {
+    now_ = now;
+    restarted_ = nullptr;
+    post(context_.inbox);
+    if (restarted_ != nullptr && restarted_->out_flow()->wants_flush(false, polls_, now)) {
+      peers_.advance(*restarted_, now);
+    }
+  }
+
+  /// Whatever it has to send in return waits for `advance`.
+  void on_packet(const net::Packet& packet, Time now) {
+    now_ = now;
+    dispatcher_.dispatch(packet, now);
+  }
+  /// The application has asked for progress, which ends its burst of sends.
+  void on_poll() noexcept { ++polls_; }
+  /// Sends what is gathered or due, up to a limit for each peer.
+  void advance(Time now);
+  /// Whether a peer has met that limit, and waits for the next `advance`.
+  bool has_more_to_send() const noexcept { return context_.turn_cut_short; }
+  Time deadline() const noexcept { return std::min(peers_.deadline(), linger_deadline()); }
+
+  /// Stops completions, delivers what the application regards as sent, and then tells the peers.
+  void begin_close(Time now);
+  bool closed() const noexcept { return context_.leaving && peers_.empty(); }
+
+  const Counters& counters() const noexcept { return context_.counters; }
+
+ private:
+  /// Stands in for the user's sink during a close.
+  class WarningsOnly final : public ses::CompletionSink {
+   public:
+    explicit WarningsOnly(ses::CompletionSink& sink) noexcept : sink_{sink} {}
+    void complete(const ses::Completion& /*completion*/) noexcept override {}
+    void lost_send(const net::Address& /*peer*/, bool /*tagged*/, ses::Status /*status*/) noexcept override {}
+    void warn(const net::Address& peer, std::string_view problem) noexcept override { sink_.warn(peer, problem); }
+
+   private:
+    ses::CompletionSink& sink_;
+  };
+
+  ses::Outbox& outbox(const net::Address& peer) override;
+  ses::Outbox* find_outbox(const net::Address& peer) noexcept override;
+
+  bool draining() const noexcept { return context_.services.sink == &warnings_only_ && !context_.leaving; }
+  Time linger_deadline() const noexcept {
+    return draining() ? context_.last_delivery + context_.config.linger : kNever;
+  }
+  void leave_if_drained(Time now);
+
+  WarningsOnly warnings_only_;
+  Context context_;
+  PeerTable peers_{context_};
+  Dispatcher dispatcher_{context_, peers_};
+  Time now_;
+  Peer* restarted_ = nullptr;  ///< The last peer whose outbox the inbox has added to.
+  std::uint64_t polls_ = 0;
+};
+
+}  // namespace uet::core

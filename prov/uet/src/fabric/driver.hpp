@@ -44,9 +44,33 @@ class Driver {
 
   Counters counters();
 
+  /// What the helper thread is to wait for before it calls `help` again.
+  struct Wait {
+    Time deadline;
+    int fd = -1;
+  };
+  /// Makes progress if the application has stopped doing so. Only the helper thread calls it.
+  Wait help(Time now) noexcept;
+
  private:
+  class Call;
+
+  void progress(Time now);
+  void read_packets(Time& now);
+  void flush(Time now);
+  void drain();
+
+  std::mutex mutex_;
   std::unique_ptr<net::Datapath> datapath_;
   std::unique_ptr<core::Engine> engine_;
+  HelperThread& helper_;
+  /// When the application last polled, which the helper reads without the lock.
+  std::atomic<Time> last_poll_{};
+  Time last_send_;
+  Time last_read_;
+  bool last_read_found_none_ = false;
+  /// While the helper is in charge: when it will look again, unless a packet or we wake it.
+  std::optional<Time> helper_alarm_;
 };
 
 }  // namespace uet::fabric

@@ -1,15 +1,45 @@
 #pragma once
 
+#include <poll.h>
+
+#include <mutex>
+#include <thread>
+#include <vector>
+
+#include "util/event_fd.hpp"
+
 namespace uet::fabric {
 
-/// Makes progress for the drivers whose application has stopped polling. The thread runs only while it has drivers.
+class Driver;
+
+/// Makes progress for the drivers whose application has stopped polling. The thread starts with the first of them.
 class HelperThread {
  public:
-  HelperThread();
-  ~HelperThread();
+  HelperThread() = default;
+  ~HelperThread() { stop(); }
+  HelperThread(const HelperThread&) = delete;
+  HelperThread& operator=(const HelperThread&) = delete;
 
-  /// Ends the thread for good, though drivers remain: the library is being unloaded.
+  void add(Driver& driver);
+  /// On return the thread has let go of the driver and its socket.
+  void remove(Driver& driver) noexcept;
+  /// Has the thread look at its drivers again.
+  void wake() const noexcept { wake_.signal(); }
+  /// Ends the thread for good, though drivers may remain: the library is being unloaded.
   void stop() noexcept;
+
+ private:
+  std::unique_lock<std::mutex> interrupt() noexcept;
+  void run() noexcept;
+
+  EventFd wake_;
+  /// The thread holds `mutex_` even while it sleeps. Others take `turnstile_` and wake it to get in.
+  std::mutex turnstile_;
+  std::mutex mutex_;
+  std::vector<Driver*> drivers_;
+  std::vector<pollfd> fds_;
+  bool stopped_ = false;
+  std::thread thread_;
 };
 
 }  // namespace uet::fabric

@@ -36,6 +36,16 @@ struct Burst {
   std::span<const iovec> pieces;
 };
 
+/// Calls `visit` with the pieces of each packet.
+void for_each_packet(const Burst& burst, auto visit) {
+  for (std::span<const iovec> rest = burst.pieces; !rest.empty();) {
+    std::size_t count = 0;
+    for (std::size_t size = 0; size < burst.packet_size && count < rest.size(); ++count) size += rest[count].iov_len;
+    visit(rest.first(count));
+    rest = rest.subspan(count);
+  }
+}
+
 class PacketSink {
  public:
   virtual ~PacketSink() = default;

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <functional>
+#include <memory_resource>
+
+#include "core/config.hpp"
+#include "core/pdc_table.hpp"
+#include "pds/closed_pdcs.hpp"
+#include "ses/inbox.hpp"
+
+namespace uet::core {
+
+using Random = std::function<std::uint64_t()>;
+
+/// What the peers of one endpoint share.
+struct Context {
+  Context(const Config& settings, std::uint16_t listening_port, Random source, net::PacketSink& network,
+          ses::CompletionSink& sink, ses::Outboxes& outboxes)
+      : config{settings},
+        port{listening_port},
+        random{std::move(source)},
+        out{network, counters},
+        services{.sink = &sink, .counters = counters},
+        inbox{{settings.unexpected_bytes, settings.unexpected_messages}, services, outboxes} {}
+
+  Config config;
+  std::uint16_t port;
+  Random random;
+  /// Tells this endpoint from an earlier one with the same address.
+  std::uint64_t incarnation = random();
+  std::uint32_t last_flow = static_cast<std::uint32_t>(random());
+  Counters counters;
+  pds::Transmitter out;
+  PdcTable pdcs{random(), counters};
+  pds::ClosedPdcs closed_pdcs;
+  ses::Services services;
+  ses::Inbox inbox;
+  std::pmr::unsynchronized_pool_resource held_packets{{.largest_required_pool_block = wire::kMaxPacketSize}};
+  /// When a packet of ours last reached its end.
+  Time last_delivery;
+  /// A flow had more to send when its turn ended.
+  bool turn_cut_short = false;
+  /// The endpoint is closing, and takes no new packet.
+  bool leaving = false;
+};
+
+}  // namespace uet::core

@@ -1,0 +1,175 @@
+#include "core/dispatcher.hpp"
+
+namespace uet::core {
+namespace {
+
+using wire::NackCode;
+using wire::Opening;
+using wire::PdsType;
+using wire::View;
+
+/// An application may well answer a message up to this size at once. Its ACK then waits, to follow the answer.
+constexpr std::uint64_t kAnswerableSize = 64 * kKiB;
+
+/// From our side. The peer's port is the packet's source port.
+template <class Layout>
+pds::Link link_of(const net::Address& source, const View<Layout>& header) noexcept {
+  return {source, header[Layout::kDestinationPdc], header[Layout::kSourcePdc]};
+}
+
+Duration ack_delay(const View<wire::Request>& header, const ses::Request& request) noexcept {
+  if (!header[wire::Request::kAckRequested]) return pds::kAckDelay;
+  const bool answerable = request.first.last && request.first.envelope.length <= kAnswerableSize;
+  return answerable ? pds::kReplyGrace : 0ns;
+}
+
+}  // namespace
+
+void Dispatcher::dispatch(const net::Packet& packet, Time now) {
+  Counters& counters = context_.counters;
+  ++counters.rx_packets;
+  counters.rx_bytes += packet.bytes.size();
+  const Outcome outcome = route(packet, now);
+  if (outcome == Outcome::kMalformed) ++counters.rx_malformed;
+  if (outcome == Outcome::kStray) ++counters.rx_stray;
+}
+
+Dispatcher::Outcome Dispatcher::route(const net::Packet& packet, Time now) {
+  const auto prologue = View<wire::Prologue>::parse(packet.bytes);
+  if (!prologue || packet.bytes.size() > wire::kMaxPacketSize) return Outcome::kMalformed;
+  switch ((*prologue)[wire::Prologue::kType]) {
+    case PdsType::kRudRequest:
+      return on_request(packet, now);
+    case PdsType::kAck:
+    case PdsType::kAckCc:
+      return on_ack(packet.source, packet.bytes, now);
+    case PdsType::kNack:
+      return on_nack(packet, now);
+    case PdsType::kControl:
+      return on_control(packet, now);
+    default:
+      return Outcome::kMalformed;
+  }
+}
+
+Dispatcher::Outcome Dispatcher::on_request(const net::Packet& packet, Time now) {
+  using wire::Request;
+  const auto header = View<Request>::parse(packet.bytes);
+  if (!header || (*header)[Request::kSourcePdc] == wire::PdcId::kNone) return Outcome::kMalformed;
+
+  Bytes body = header->rest();
+  std::optional<View<Opening>> opening;
+  if ((*header)[Request::kSyn]) {
+    opening = View<Opening>::parse(body.last(std::min(body.size(), Opening::kSize)));
+    if (!opening || (*opening)[Opening::kVersion] != wire::kExtensionVersion) return Outcome::kMalformed;
+    body = body.first(body.size() - Opening::kSize);
+  }
+  const auto request = ses::Request::parse((*header)[Request::kNextHeader], body);
+  if (!request) return Outcome::kMalformed;
+  if (!request->ack.empty()) on_ack(packet.source, request->ack, now);
+
+  const pds::Arrival arrival{.psn = (*header)[Request::kPsn],
+                             .size = packet.bytes.size(),
+                             .retransmitted = (*header)[Request::kRetransmitted],
+                             .marked = packet.congestion_experienced,
+                             .ack_within = ack_delay(*header, *request)};
+  const pds::Link link = link_of(packet.source, *header);
+  const auto [flow, target] =
+      opening ? find_or_open_target(packet.source.ip, *header, *opening, now) : find_target(link);
+  if (target == nullptr)
+    return opening ? Outcome::kStray : refuse_unknown(link, arrival.psn, arrival.retransmitted, now);
+
+  target->clear(arrival.psn + std::min<int>((*header)[Request::kClearPsnOffset], -1), now);
+  flow->on_request(*target, {arrival, (*header)[Request::kNextHeader], body, *request}, now);
+  return Outcome::kTaken;
+}
+
+Dispatcher::Outcome Dispatcher::on_ack(const net::Address& source, Bytes bytes, Time now) {
+  const auto ack = View<wire::Ack>::parse(bytes);
+  if (!ack) return Outcome::kMalformed;
+  const pds::Link link = link_of(source, *ack);
+  Peer* peer = peer_of(link);
+  if (peer == nullptr) return Outcome::kStray;
+  if ((*ack)[wire::Ack::kType] == PdsType::kAck) {
+    return peer->on_close_answer(link.local, (*ack)[wire::Ack::kPsn]) ? Outcome::kTaken : Outcome::kStray;
+  }
+
+  const auto selective = View<wire::AckCc>::parse(bytes);
+  if (!selective) return Outcome::kMalformed;
+  OutFlow* flow = peer->out_flow();
+  return flow != nullptr && flow->on_ack(*selective, now) ? Outcome::kTaken : Outcome::kStray;
+}
+
+Dispatcher::Outcome Dispatcher::on_nack(const net::Packet& packet, Time now) {
+  const auto nack = View<wire::Nack>::parse(packet.bytes);
+  if (!nack) return Outcome::kMalformed;
+  const pds::Link link = link_of(packet.source, *nack);
+  Peer* peer = peer_of(link);
+  if (peer == nullptr) return Outcome::kStray;
+  if (peer->on_close_answer(link.local, (*nack)[wire::Nack::kPsn])) return Outcome::kTaken;
+  OutFlow* flow = peer->out_flow();
+  return flow != nullptr && flow->on_nack(*nack, now) ? Outcome::kTaken : Outcome::kStray;
+}
+
+Dispatcher::Outcome Dispatcher::on_control(const net::Packet& packet, Time now) {
+  using wire::Control;
+  using wire::ControlType;
+  const auto control = View<Control>::parse(packet.bytes);
+  if (!control || (*control)[Control::kSyn]) return Outcome::kMalformed;
+  const pds::Link link = link_of(packet.source, *control);
+  const ControlType type = (*control)[Control::kControlType];
+
+  if (type == ControlType::kCloseRequest) {
+    Peer* peer = peer_of(link);
+    OutFlow* flow = peer != nullptr ? peer->out_flow() : nullptr;
+    return flow != nullptr && flow->on_close_request(link) ? Outcome::kTaken : Outcome::kStray;
+  }
+  if (const auto [flow, target] = find_target(link); target != nullptr) {
+    return flow->on_control(*target, *control, now) ? Outcome::kTaken : Outcome::kStray;
+  }
+  if (!(*control)[Control::kAckRequested]) return Outcome::kStray;
+  const wire::Psn psn =
+      type == ControlType::kProbe ? wire::Psn{(*control)[Control::kPayload]} : (*control)[Control::kPsn];
+  return refuse_unknown(link, psn, (*control)[Control::kRetransmitted], now);
+}
+
+/// The peer that owns the link's local end, woken since a packet is about to change it.
+Peer* Dispatcher::peer_of(const pds::Link& link) noexcept {
+  Peer* peer = context_.pdcs.find(link.local);
+  if (peer == nullptr || peer->address().ip != link.peer.ip) return nullptr;
+  peers_.wake(*peer);
+  return peer;
+}
+
+Peer::Inbound Dispatcher::find_target(const pds::Link& link) noexcept {
+  Peer* peer = peer_of(link);
+  const Peer::Inbound inbound = peer != nullptr ? peer->find_target(link.local) : Peer::Inbound{};
+  return inbound.target != nullptr && inbound.target->link().remote == link.remote ? inbound : Peer::Inbound{};
+}
+
+Peer::Inbound Dispatcher::find_or_open_target(const net::Ip& source, const View<wire::Request>& header,
+                                              const View<Opening>& opening, Time now) {
+  using wire::Request;
+  const pds::Link link{.peer = {source, opening[Opening::kListeningPort]}, .remote = header[Request::kSourcePdc]};
+  const wire::Psn start = header[Request::kPsn] - header[Request::kPsnOffset];
+  Peer& peer = peers_.open(link.peer);
+  if (const Peer::Inbound known = peer.find_target(opening, link.remote, start); known.target != nullptr) return known;
+
+  const auto name = pds::ClosedPdcs::name(link.peer, opening[Opening::kIncarnation], link.remote, start);
+  const bool closed = context_.leaving || context_.closed_pdcs.contains(name, now);
+  if (!closed && !context_.pdcs.full()) return peer.open_target(opening, link.remote, start, now);
+  context_.out.send_nack(link, closed ? NackCode::kClosingInError : NackCode::kNoPdc, header[Request::kPsn],
+                         header[Request::kRetransmitted]);
+  return {};
+}
+
+/// Only a PDC that we cannot have known invites the peer to send its packets again on a new one.
+Dispatcher::Outcome Dispatcher::refuse_unknown(const pds::Link& link, wire::Psn psn, bool retransmitted,
+                                               Time now) noexcept {
+  const bool closed = context_.closed_pdcs.contains(pds::ClosedPdcs::name(link), now);
+  context_.out.send_nack({.peer = link.peer, .remote = link.remote},
+                         closed ? NackCode::kClosingInError : NackCode::kUnknownPdc, psn, retransmitted);
+  return Outcome::kStray;
+}
+
+}  // namespace uet::core

@@ -1,0 +1,33 @@
+#pragma once
+
+#include "core/peer_table.hpp"
+
+namespace uet::core {
+
+/// Checks each arriving packet, and hands it to the PDC that it names.
+class Dispatcher {
+ public:
+  Dispatcher(Context& context, PeerTable& peers) noexcept : context_{context}, peers_{peers} {}
+
+  void dispatch(const net::Packet& packet, Time now);
+
+ private:
+  enum class Outcome : std::uint8_t { kTaken, kMalformed, kStray };
+
+  Outcome route(const net::Packet& packet, Time now);
+  Outcome on_request(const net::Packet& packet, Time now);
+  Outcome on_ack(const net::Address& source, Bytes bytes, Time now);
+  Outcome on_nack(const net::Packet& packet, Time now);
+  Outcome on_control(const net::Packet& packet, Time now);
+
+  Peer* peer_of(const pds::Link& link) noexcept;
+  Peer::Inbound find_target(const pds::Link& link) noexcept;
+  Peer::Inbound find_or_open_target(const net::Ip& source, const wire::View<wire::Request>& header,
+                                    const wire::View<wire::Opening>& opening, Time now);
+  Outcome refuse_unknown(const pds::Link& link, wire::Psn psn, bool retransmitted, Time now) noexcept;
+
+  Context& context_;
+  PeerTable& peers_;
+};
+
+}  // namespace uet::core

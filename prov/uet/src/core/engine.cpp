@@ -1,0 +1,65 @@
+#include "core/engine.hpp"
+
+namespace uet::core {
+namespace {
+
+bool has_obligations(Peer& peer) noexcept {
+  return peer.out_flow() != nullptr && peer.out_flow()->outbox().has_obligations();
+}
+
+}  // namespace
+
+Engine::Engine(const Config& config, std::uint16_t listening_port, Random random, net::PacketSink& network,
+               ses::CompletionSink& sink)
+    : warnings_only_{sink}, context_{config, listening_port, std::move(random), network, sink, *this} {}
+
+Engine::~Engine() { context_.services.sink = &warnings_only_; }
+
+bool Engine::send(const ses::SendRequest& request, Time now) {
+  Peer& peer = peers_.open(request.to);
+  OutFlow& flow = peer.open_out_flow(now);
+  ses::Outbox& outbox = flow.outbox(now);
+  if (outbox.depth() >= context_.config.send_queue_size) return false;
+  outbox.post(request);
+  if (flow.wants_flush(request.more, polls_, now)) peers_.advance(peer, now);
+  return true;
+}
+
+void Engine::advance(Time now) {
+  context_.turn_cut_short = false;
+  peers_.advance(now);
+  if (draining()) leave_if_drained(now);
+}
+
+void Engine::begin_close(Time now) {
+  context_.services.sink = &warnings_only_;
+  context_.last_delivery = now;
+  now_ = now;
+  context_.inbox.close();
+  advance(now);
+}
+
+ses::Outbox& Engine::outbox(const net::Address& peer) {
+  restarted_ = &peers_.open(peer);
+  return restarted_->open_out_flow(now_).outbox(now_);
+}
+
+ses::Outbox* Engine::find_outbox(const net::Address& peer) noexcept {
+  Peer* known = peers_.find(peer);
+  return known != nullptr && known->out_flow() != nullptr ? &known->out_flow()->outbox() : nullptr;
+}
+
+void Engine::leave_if_drained(Time now) {
+  bool waiting = false;
+  peers_.for_each([&](Peer& peer) { waiting = waiting || has_obligations(peer); });
+  if (waiting && now < linger_deadline()) return;
+
+  context_.leaving = true;
+  peers_.for_each([&](Peer& peer) {
+    if (has_obligations(peer)) warnings_only_.warn(peer.address(), "did not take all our sends before we closed");
+    peer.leave(now);
+    peers_.wake(peer);
+  });
+}
+
+}  // namespace uet::core

@@ -1,0 +1,157 @@
+#include "core/in_flow.hpp"
+
+namespace uet::core {
+
+using wire::Control;
+using wire::ControlType;
+using wire::NackCode;
+using wire::Opening;
+
+InFlow::InFlow(Context& context, const net::Address& from, const wire::View<Opening>& opening, Time now) noexcept
+    : context_{context},
+      from_{from},
+      incarnation_{opening[Opening::kIncarnation]},
+      flow_{opening[Opening::kFlow]},
+      last_heard_{now},
+      assembler_{from,
+                 {flow_, opening[Opening::kOldestSequence]},
+                 opening[Opening::kOrdered],
+                 context.inbox,
+                 context.counters},
+      held_{&context.held_packets} {}
+
+InFlow::~InFlow() {
+  for (const auto& [sequence, held] : held_) context_.counters.held_bytes -= footprint(held.ses_bytes.size());
+}
+
+bool InFlow::is_opened_by(const wire::View<Opening>& opening) const noexcept {
+  return opening[Opening::kIncarnation] == incarnation_ && opening[Opening::kFlow] == flow_;
+}
+
+pds::Target* InFlow::find_if(auto matches) noexcept {
+  const auto found = std::ranges::find_if(pdcs_, matches, &Pdc::target);
+  return found == pdcs_.end() ? nullptr : &found->target;
+}
+
+pds::Target* InFlow::find(wire::PdcId local) noexcept {
+  return find_if([&](const pds::Target& target) { return target.link().local == local; });
+}
+
+pds::Target* InFlow::find(wire::PdcId remote, wire::Psn start) noexcept {
+  return find_if([&](const pds::Target& target) { return target.link().remote == remote && target.start() == start; });
+}
+
+pds::Target* InFlow::owing_target() noexcept {
+  return find_if([](const pds::Target& target) { return target.ack_deadline() != kNever; });
+}
+
+pds::Target& InFlow::open(PdcTable::Lease lease, wire::PdcId remote, wire::Psn start) {
+  const pds::Link link{from_, lease.id(), remote};
+  pdcs_.push_back({std::move(lease), {link, start, context_.out}});
+  return pdcs_.back().target;
+}
+
+void InFlow::close_if(auto matches, Time now) {
+  pdcs_.remove_if([&](Pdc& pdc) {
+    if (!matches(pdc)) return false;
+    const pds::Link& link = pdc.target.link();
+    context_.closed_pdcs.add(pds::ClosedPdcs::name(from_, incarnation_, link.remote, pdc.target.start()), now);
+    context_.closed_pdcs.add(pds::ClosedPdcs::name(link), now);
+    return true;
+  });
+}
+
+void InFlow::on_request(pds::Target& target, const RequestPacket& packet, Time now) {
+  last_heard_ = now;
+  if (!target.admit(packet.arrival, now)) return;
+  if (context_.leaving) return target.refuse(packet.arrival, NackCode::kClosingInError);
+
+  const ses::Sequence sequence = assembler_.sequence_of(packet.request);
+  if (!assembler_.in_turn(sequence)) return hold(target, packet, sequence, now);
+  if (!assembler_.has_room_for(packet.request)) {
+    if (!std::exchange(warned_of_limit_, true)) {
+      context_.services.sink->warn(from_, "must wait, since the limit on unexpected messages has been reached");
+    }
+    return target.refuse(packet.arrival, NackCode::kNoMessageState);
+  }
+
+  ses::VerdictWriter verdicts;
+  assembler_.deliver(packet.request, verdicts);
+  target.accept(packet.arrival, verdicts.finish(sequence), now);
+  if (!held_.empty()) release_held(now);
+}
+
+bool InFlow::on_control(pds::Target& target, const wire::View<Control>& control, Time now) {
+  const wire::Psn payload{control[Control::kPayload]};
+  last_heard_ = now;
+  switch (control[Control::kControlType]) {
+    case ControlType::kProbe:
+      target.on_probe(payload, control[Control::kProbeOpaque]);
+      return true;
+    case ControlType::kAckRequest:
+      target.on_ack_request(control[Control::kPsn], now);
+      return true;
+    case ControlType::kClear:
+      target.clear(payload, now);
+      return true;
+    case ControlType::kClose:
+      if (!target.on_close(control[Control::kPsn])) return false;
+      close_if([&](const Pdc& pdc) { return &pdc.target == &target; }, now);
+      return true;
+    default:
+      return false;
+  }
+}
+
+void InFlow::advance(Time now) {
+  if (now - last_heard_ >= context_.config.peer_timeout) {
+    assembler_.abandon(ses::Status::kPeerTimeout);
+    return close_if([](const Pdc&) { return true; }, now);
+  }
+  for (Pdc& pdc : pdcs_) {
+    if (now >= pdc.target.ack_deadline()) pdc.target.send_ack(now);
+  }
+  if (context_.leaving) close_if([&](Pdc& pdc) { return !pdc.farewell->advance(context_.out, now); }, now);
+}
+
+Time InFlow::deadline() const noexcept {
+  Time deadline = last_heard_ + context_.config.peer_timeout;
+  for (const Pdc& pdc : pdcs_) {
+    deadline = std::min({deadline, pdc.target.ack_deadline(), pdc.farewell ? pdc.farewell->deadline() : kNever});
+  }
+  return deadline;
+}
+
+void InFlow::leave(Time now) {
+  for (Pdc& pdc : pdcs_) {
+    if (pdc.target.ack_deadline() != kNever) pdc.target.send_ack(now);
+    pdc.farewell.emplace(pdc.target.link(), ControlType::kCloseRequest, pdc.target.start(), pds::kMinRetransmitTimeout,
+                         now);
+  }
+}
+
+void InFlow::hold(pds::Target& target, const RequestPacket& packet, ses::Sequence sequence, Time now) {
+  const std::size_t size = footprint(packet.ses_bytes.size());
+  if (context_.counters.held_bytes + size > context_.config.held_bytes) {
+    return target.refuse(packet.arrival, NackCode::kNoPacketBuffer);
+  }
+  held_.emplace(sequence, Held{target.link().local,
+                               packet.arrival.psn,
+                               packet.next_header,
+                               {packet.ses_bytes.begin(), packet.ses_bytes.end(), &context_.held_packets}});
+  context_.counters.held_bytes += size;
+  ++context_.counters.rx_held;
+  target.accept_pending(packet.arrival, now);
+}
+
+void InFlow::release_held(Time now) {
+  for (auto next = held_.begin(); next != held_.end() && assembler_.in_turn(next->first); next = held_.erase(next)) {
+    const Held& held = next->second;
+    ses::VerdictWriter verdicts;
+    assembler_.deliver(*ses::Request::parse(held.next_header, held.ses_bytes), verdicts);
+    if (pds::Target* target = find(held.pdc)) target->resolve(held.psn, verdicts.finish(next->first), now);
+    context_.counters.held_bytes -= footprint(held.ses_bytes.size());
+  }
+}
+
+}  // namespace uet::core

@@ -1,0 +1,76 @@
+#pragma once
+
+#include <list>
+#include <map>
+
+#include "core/context.hpp"
+#include "pds/farewell.hpp"
+#include "pds/target.hpp"
+#include "ses/assembler.hpp"
+
+namespace uet::core {
+
+/// A request packet, checked and taken apart.
+struct RequestPacket {
+  pds::Arrival arrival;
+  wire::NextHeader next_header;
+  Bytes ses_bytes;
+  ses::Request request;
+};
+
+/// One flow from a peer: the PDCs that it has opened to us, and the packets that came before their turn.
+class InFlow {
+ public:
+  InFlow(Context& context, const net::Address& from, const wire::View<wire::Opening>& opening, Time now) noexcept;
+  ~InFlow();
+  InFlow(const InFlow&) = delete;
+  InFlow& operator=(const InFlow&) = delete;
+
+  bool is_opened_by(const wire::View<wire::Opening>& opening) const noexcept;
+  pds::Target* find(wire::PdcId local) noexcept;
+  pds::Target* find(wire::PdcId remote, wire::Psn start) noexcept;
+  pds::Target& open(PdcTable::Lease lease, wire::PdcId remote, wire::Psn start);
+  /// One that owes an ACK, if any does.
+  pds::Target* owing_target() noexcept;
+
+  void on_request(pds::Target& target, const RequestPacket& packet, Time now);
+  /// False if it is not a control packet for a target.
+  bool on_control(pds::Target& target, const wire::View<wire::Control>& control, Time now);
+
+  void advance(Time now);
+  Time deadline() const noexcept;
+  /// Asks the peer to close its PDCs.
+  void leave(Time now);
+  bool ended() const noexcept { return pdcs_.empty(); }
+
+ private:
+  struct Pdc {
+    PdcTable::Lease lease;
+    pds::Target target;
+    std::optional<pds::Farewell> farewell;
+  };
+  struct Held {
+    wire::PdcId pdc;
+    wire::Psn psn;
+    wire::NextHeader next_header;
+    std::pmr::vector<std::byte> ses_bytes;
+  };
+
+  static std::size_t footprint(std::size_t packet_size) noexcept { return packet_size + 2 * sizeof(Held); }
+  pds::Target* find_if(auto matches) noexcept;
+  void hold(pds::Target& target, const RequestPacket& packet, ses::Sequence sequence, Time now);
+  void release_held(Time now);
+  void close_if(auto matches, Time now);
+
+  Context& context_;
+  net::Address from_;
+  std::uint64_t incarnation_;
+  std::uint32_t flow_;
+  Time last_heard_;
+  bool warned_of_limit_ = false;
+  std::list<Pdc> pdcs_;
+  ses::Assembler assembler_;
+  std::pmr::multimap<ses::Sequence, Held> held_;
+};
+
+}  // namespace uet::core

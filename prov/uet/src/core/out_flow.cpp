@@ -1,0 +1,296 @@
+#include "core/out_flow.hpp"
+
+#include "core/request_writer.hpp"
+
+namespace uet::core {
+namespace {
+
+using ses::Lane;
+
+/// Sent in one turn, before other peers get theirs and the clock is read again.
+constexpr std::size_t kTurnBytes = 256 * kKiB;
+/// Gathered bytes that fill a segmented send, with room left for headers and padding.
+constexpr std::size_t kFullBatch = 52 * kKiB;
+/// A window is spread over at least this many paths, and asks for at least this many ACKs.
+constexpr std::size_t kBurstsPerWindow = 8;
+constexpr std::size_t kAcksPerWindow = 4;
+/// What a small packet counts for in both of those, so that a stream of them is sprayed and acknowledged too.
+constexpr std::size_t kLeastWeight = 2 * kKiB;
+constexpr std::size_t kMinPacketSize = 548;
+constexpr int kKeepAlivesPerTimeout = 16;
+
+}  // namespace
+
+OutFlow::OutFlow(Context& context, Peer& peer, const net::Address& address, std::list<ClosingPdc>& closing, Time now)
+    : context_{context},
+      peer_{peer},
+      address_{address},
+      closing_{closing},
+      packet_size_{std::clamp(context.out.sink().max_packet_size(address), kMinPacketSize, wire::kMaxPacketSize)},
+      congestion_{.window{{wire::nominal_size(packet_size_), context.config.max_window}, now},
+                  .paths{context.out.sink().entropy_count(), context.random()}},
+      outbox_{{.peer = address,
+               .first = {++context.last_flow, context.random() & UINT32_MAX},
+               .ordered = context.config.ordered,
+               .packet_size = packet_size_},
+              context.services} {}
+
+ses::Outbox& OutFlow::outbox(Time now) {
+  if (quiet()) close_idle(now);
+  return outbox_;
+}
+
+bool OutFlow::wants_flush(bool more, std::uint64_t polls, Time now) noexcept {
+  const bool at_once = !more && gather_.sends_at_once(polls, now);
+  return (at_once || outbox_.unsent_bytes() >= kFullBatch) && congestion_.window.has_room();
+}
+
+bool OutFlow::on_ack(const wire::View<wire::AckCc>& ack, Time now) {
+  const std::optional<Lane> lane = lane_of(ack[wire::AckCc::kDestinationPdc]);
+  if (!lane) return false;
+  Pdc& acked = *pdc(*lane);
+  if (!acked.initiator.on_ack(ack, now)) return false;
+
+  const auto response = wire::View<wire::Response>::parse(ack.rest());
+  if (response && ack[wire::AckCc::kNextHeader] == wire::NextHeader::kResponse && !ack[wire::AckCc::kAnswersProbe]) {
+    if (pds::Cargo* cargo = acked.initiator.on_response(ack[wire::AckCc::kPsn] + ack[wire::AckCc::kAckPsnOffset])) {
+      note_delivery(now);
+      outbox_.on_response(*lane, *cargo, ses::VerdictReader{*response});
+    }
+  }
+  bool finished = false;
+  for (; const std::optional<pds::Load> load = acked.initiator.take_finished(); finished = true) {
+    outbox_.on_finished(*lane, *load);
+  }
+  if (finished) {
+    acked.last_used = now;
+    note_delivery(now);
+  }
+  return true;
+}
+
+bool OutFlow::on_nack(const wire::View<wire::Nack>& nack, Time now) {
+  const std::optional<Lane> lane = lane_of(nack[wire::Nack::kDestinationPdc]);
+  if (!lane) return false;
+  pds::Initiator& initiator = pdc(*lane)->initiator;
+  const pds::Fate fate = initiator.on_nack(nack, now);
+  if (fate == pds::Fate::kForgotten) on_forgotten(initiator.last_heard(), now);
+  if (fate == pds::Fate::kBroken) fail(ses::Status::kPeerReset, now);
+  return true;
+}
+
+bool OutFlow::on_close_request(const pds::Link& link) noexcept {
+  const std::optional<Lane> lane = lane_of(link.local);
+  if (!lane || pdc(*lane)->initiator.link().remote != link.remote) return false;
+  peer_leaving_ = true;
+  return true;
+}
+
+void OutFlow::advance(pds::Target* ack_for, Time now) {
+  if (now >= failure_deadline()) return fail(ses::Status::kPeerTimeout, now);
+  if (quiet()) {
+    if (peer_leaving_) return abort(ses::Status::kPeerReset, now);
+    close_idle(now);
+  }
+  const bool keep_alive = now >= keep_alive_deadline();
+  if (keep_alive) last_keep_alive_ = now;
+  for (std::optional<Pdc>& each : pdcs_) {
+    if (!each) continue;
+    each->initiator.advance(now);
+    if (keep_alive) each->initiator.send_keep_alive();
+  }
+  transmit(ack_for, now);
+  for (std::optional<Pdc>& each : pdcs_) {
+    if (each) each->initiator.flush_clear();
+  }
+}
+
+Time OutFlow::deadline() const noexcept {
+  Time deadline = std::min({resume_, failure_deadline(), keep_alive_deadline()});
+  for (const std::optional<Pdc>& each : pdcs_) {
+    if (each) deadline = std::min({deadline, each->initiator.deadline(), idle_deadline(*each)});
+  }
+  return deadline;
+}
+
+void OutFlow::abort(ses::Status status, Time now) {
+  for (std::optional<Pdc>& each : pdcs_) close(each, now);
+  outbox_.fail(status);
+}
+
+bool OutFlow::ended() const noexcept { return !pdcs_[0] && !pdcs_[1] && quiet() && !outbox_.awaits_peer(); }
+
+std::optional<Lane> OutFlow::lane_of(wire::PdcId local) const noexcept {
+  for (const Lane lane : kLanes) {
+    if (pdc(lane) && pdc(lane)->lease.id() == local) return lane;
+  }
+  return std::nullopt;
+}
+
+void OutFlow::transmit(pds::Target* ack_for, Time now) {
+  resume_ = kNever;
+  for (const Lane lane : kLanes) {
+    if (pdc(lane) || !outbox_.has_unsent(lane)) continue;
+    if (context_.pdcs.full()) {
+      resume_ = now + pds::kMinRetransmitTimeout;
+    } else {
+      pdc(lane).emplace(context_.pdcs.lease(peer_), address_, wire::Psn{context_.random()}, congestion_, context_.out,
+                        now);
+    }
+  }
+
+  std::size_t sent = 0;
+  while (const std::optional<Lane> lane = next_lane(now)) {
+    // Stopping only where a burst ends anyway keeps the bursts full.
+    if (sent >= kTurnBytes && !context_.out.burst_takes(packet_size_)) {
+      resume_ = now;
+      context_.turn_cut_short = true;
+      break;
+    }
+    const bool owes_ack = ack_for != nullptr && ack_for->ack_deadline() != kNever;
+    const std::size_t size = send_packet(*lane, owes_ack ? ack_for : nullptr, now);
+    small_bytes_in_a_row_ = *lane == Lane::kSmall ? small_bytes_in_a_row_ + size : 0;
+    sent += size;
+  }
+  context_.out.flush();
+}
+
+bool OutFlow::can_send(Lane lane, Time now) const noexcept {
+  if (!pdc(lane)) return false;
+  const pds::Initiator& initiator = pdc(lane)->initiator;
+  if (initiator.paused(now)) return false;
+  if (initiator.must_send()) return true;
+  return (initiator.has_queued() || (outbox_.has_unsent(lane) && initiator.takes_new())) &&
+         congestion_.window.has_room();
+}
+
+/// Small messages go first, but a steady stream of them lets a burst of bulk through now and then.
+std::optional<Lane> OutFlow::next_lane(Time now) const noexcept {
+  const bool small = can_send(Lane::kSmall, now);
+  if (small && small_bytes_in_a_row_ < net::kMaxBurstBytes) return Lane::kSmall;
+  if (can_send(Lane::kBulk, now)) return Lane::kBulk;
+  return small ? std::optional{Lane::kSmall} : std::nullopt;
+}
+
+std::size_t OutFlow::send_packet(Lane lane, pds::Target* ack_for, Time now) {
+  Pdc& sender = *pdc(lane);
+  pds::Initiator& initiator = sender.initiator;
+  pds::Transmitter& out = context_.out;
+  if (!initiator.has_queued()) {
+    if (initiator.empty() && !outbox_.is_midway(lane)) sender.partly_delivered = false;
+    initiator.add(outbox_.take_unsent(lane), now);
+  }
+  const RequestWriter packet{lane, initiator.next_queued(), initiator.opening() ? opening_trailer() : Bytes{}, ack_for,
+                             packet_size_};
+
+  const std::size_t window = congestion_.window.window();
+  const std::size_t share = std::min(window / kBurstsPerWindow, net::kMaxBurstBytes);
+  if (initiator.seeks_lost_target()) {
+    out.begin_burst(address_, net::Entropy::kListeningPort, 0);
+  } else if (!out.burst_takes(packet.size())) {
+    out.begin_burst(address_, congestion_.paths.pick(share / 2), share);
+  }
+  auto header = initiator.send_queued(packet.size(), out.burst_entropy(), now);
+
+  const std::size_t weight = std::max(packet.size(), kLeastWeight);
+  congestion_.paths.on_send(weight);
+  sender.last_used = now;
+  sender.bytes_since_ack_request += weight;
+  const bool lane_drained = !initiator.has_queued() && !outbox_.has_unsent(lane);
+  if (sender.bytes_since_ack_request >= window / kAcksPerWindow || !congestion_.window.has_room() ||
+      !initiator.takes_new() || (lane_drained && (packet.awaited() || initiator.opening()))) {
+    header.set(wire::Request::kAckRequested, true);
+    sender.bytes_since_ack_request = 0;
+  }
+  packet.write(header, out, now);
+  return packet.size();
+}
+
+Bytes OutFlow::opening_trailer() noexcept {
+  using wire::Opening;
+  opening_ = wire::Builder<Opening>{}
+                 .set(Opening::kVersion, wire::kExtensionVersion)
+                 .set(Opening::kOrdered, context_.config.ordered)
+                 .set(Opening::kListeningPort, context_.port)
+                 .set(Opening::kFlow, outbox_.flow())
+                 .set(Opening::kIncarnation, context_.incarnation)
+                 .set(Opening::kOldestSequence, outbox_.oldest_sequence())
+                 .bytes();
+  return opening_;
+}
+
+void OutFlow::note_delivery(Time now) noexcept {
+  context_.last_delivery = now;
+  for (std::optional<Pdc>& each : pdcs_) {
+    if (each) each->partly_delivered = true;
+  }
+}
+
+/// Another process has the peer's address now. The one before it answered as late as `last_heard`, so the PDCs
+/// established by then were with it. Their packets may go to the new one only if that gets whole messages, in an
+/// unbroken sequence, that it cannot have seen.
+void OutFlow::on_forgotten(Time last_heard, Time now) {
+  outbox_.fail_waits(ses::Status::kPeerReset);
+  for (const Lane lane : kLanes) {
+    std::optional<Pdc>& stale = pdc(lane);
+    if (!stale || stale->initiator.established() > last_heard) continue;
+    if (stale->initiator.empty() && !outbox_.is_midway(lane)) {
+      stale.reset();
+    } else if (stale->partly_delivered || context_.pdcs.full() ||
+               now - stale->initiator.oldest_send() >= pds::kPacketLifetime) {
+      return fail(ses::Status::kPeerReset, now);
+    } else {
+      stale->lease = context_.pdcs.lease(peer_);
+      stale->initiator.reopen(stale->lease.id(), wire::Psn{context_.random()}, now);
+    }
+  }
+}
+
+void OutFlow::fail(ses::Status status, Time now) {
+  ++context_.counters.peer_failures;
+  context_.services.sink->warn(address_, status == ses::Status::kPeerTimeout
+                                             ? "took none of our packets for the whole peer timeout"
+                                             : "closed or restarted while sends to it were under way");
+  abort(status, now);
+}
+
+void OutFlow::close(std::optional<Pdc>& pdc, Time now) {
+  if (pdc && !pdc->initiator.opening()) closing_.push_back({std::move(pdc->lease), pdc->initiator.close(now)});
+  pdc.reset();
+}
+
+void OutFlow::close_idle(Time now) {
+  for (std::optional<Pdc>& each : pdcs_) {
+    if (each && now >= idle_deadline(*each)) close(each, now);
+  }
+}
+
+/// A PDC closes only while the whole flow is quiet: then the receiver may forget the flow with its last PDC, and
+/// take its place in the sequence from the next opening.
+Time OutFlow::idle_deadline(const Pdc& pdc) const noexcept {
+  if (!quiet() || outbox_.awaits_peer()) return kNever;
+  return pdc.last_used + std::min(context_.config.idle_timeout, context_.config.peer_timeout / 2);
+}
+
+Time OutFlow::failure_deadline() const noexcept {
+  Time stalest_busy = kNever;
+  Time freshest{};
+  for (const std::optional<Pdc>& each : pdcs_) {
+    if (!each) continue;
+    freshest = std::max(freshest, each->initiator.last_progress());
+    if (!each->initiator.empty()) stalest_busy = std::min(stalest_busy, each->initiator.last_progress());
+  }
+  if (stalest_busy != kNever) return stalest_busy + context_.config.peer_timeout;
+  return quiet() && outbox_.awaits_peer() ? freshest + context_.config.peer_timeout : kNever;
+}
+
+Time OutFlow::keep_alive_deadline() const noexcept {
+  if (!quiet() || !outbox_.awaits_peer()) return kNever;
+  Time last_sent = last_keep_alive_;
+  for (const std::optional<Pdc>& each : pdcs_) {
+    if (each) last_sent = std::max(last_sent, each->last_used);
+  }
+  return last_sent + std::min<Duration>(1s, context_.config.peer_timeout / kKeepAlivesPerTimeout);
+}
+
+}  // namespace uet::core

@@ -1,0 +1,94 @@
+#pragma once
+
+#include <list>
+
+#include "core/context.hpp"
+#include "core/gather_policy.hpp"
+#include "pds/initiator.hpp"
+#include "pds/target.hpp"
+
+namespace uet::core {
+
+/// A PDC of ours that has sent all it had, and waits for its close to be acknowledged.
+struct ClosingPdc {
+  PdcTable::Lease lease;
+  pds::Farewell farewell;
+};
+
+/// All that we send to one peer: one sequence of messages, under one congestion window, over a PDC for each lane.
+/// The PDCs come and go; the flow ends when it has none and holds nothing.
+class OutFlow {
+ public:
+  OutFlow(Context& context, Peer& peer, const net::Address& address, std::list<ClosingPdc>& closing, Time now);
+
+  /// For adding to. PDCs that have been idle too long close first, since the peer may have dropped them.
+  ses::Outbox& outbox(Time now);
+  ses::Outbox& outbox() noexcept { return outbox_; }
+  /// Whether the send just posted should leave now.
+  bool wants_flush(bool more, std::uint64_t polls, Time now) noexcept;
+
+  /// These three are false if the packet is not for this flow.
+  bool on_ack(const wire::View<wire::AckCc>& ack, Time now);
+  bool on_nack(const wire::View<wire::Nack>& nack, Time now);
+  bool on_close_request(const pds::Link& link) noexcept;
+
+  /// Runs the timers, then sends what the window allows, up to a budget. `ack_for` may have its ACK taken along.
+  void advance(pds::Target* ack_for, Time now);
+  Time deadline() const noexcept;
+  /// Ends every operation with `status`, and closes the PDCs.
+  void abort(ses::Status status, Time now);
+  bool ended() const noexcept;
+
+ private:
+  struct Pdc {
+    Pdc(PdcTable::Lease id, const net::Address& peer, wire::Psn start, cc::Context& congestion, pds::Transmitter& out,
+        Time now) noexcept
+        : lease{std::move(id)}, initiator{{peer, lease.id()}, start, congestion, out, now} {}
+
+    PdcTable::Lease lease;
+    pds::Initiator initiator;
+    Time last_used;
+    std::size_t bytes_since_ack_request = 0;
+    /// Part of what the flow had under way has been taken in since this PDC was last empty.
+    bool partly_delivered = false;
+  };
+  static constexpr std::array kLanes{ses::Lane::kSmall, ses::Lane::kBulk};
+
+  std::optional<Pdc>& pdc(ses::Lane lane) noexcept { return pdcs_[static_cast<std::size_t>(lane)]; }
+  const std::optional<Pdc>& pdc(ses::Lane lane) const noexcept { return pdcs_[static_cast<std::size_t>(lane)]; }
+  std::optional<ses::Lane> lane_of(wire::PdcId local) const noexcept;
+  bool quiet() const noexcept { return outbox_.depth() == 0; }
+
+  void transmit(pds::Target* ack_for, Time now);
+  bool can_send(ses::Lane lane, Time now) const noexcept;
+  std::optional<ses::Lane> next_lane(Time now) const noexcept;
+  std::size_t send_packet(ses::Lane lane, pds::Target* ack_for, Time now);
+  Bytes opening_trailer() noexcept;
+
+  void note_delivery(Time now) noexcept;
+  void on_forgotten(Time last_heard, Time now);
+  void fail(ses::Status status, Time now);
+  void close(std::optional<Pdc>& pdc, Time now);
+  void close_idle(Time now);
+  Time idle_deadline(const Pdc& pdc) const noexcept;
+  Time failure_deadline() const noexcept;
+  Time keep_alive_deadline() const noexcept;
+
+  Context& context_;
+  Peer& peer_;
+  net::Address address_;
+  std::list<ClosingPdc>& closing_;
+  std::size_t packet_size_;
+  cc::Context congestion_;
+  ses::Outbox outbox_;
+  std::array<std::optional<Pdc>, kLanes.size()> pdcs_;
+  std::array<std::byte, wire::Opening::kSize> opening_{};
+  GatherPolicy gather_;
+  std::size_t small_bytes_in_a_row_ = 0;
+  Time last_keep_alive_;
+  /// When to go on sending, if nothing but the budget or a lack of PDC ids stopped us.
+  Time resume_ = kNever;
+  bool peer_leaving_ = false;
+};
+
+}  // namespace uet::core

@@ -1,0 +1,74 @@
+#pragma once
+
+#include "core/peer.hpp"
+
+namespace uet::core {
+
+/// The active peers, and when each needs attention. The work of a turn does not depend on how many are waiting.
+class PeerTable {
+ public:
+  explicit PeerTable(Context& context) noexcept : context_{context} {}
+
+  bool empty() const noexcept { return peers_.empty(); }
+  void for_each(auto visit) {
+    for (const auto& [address, peer] : peers_) visit(*peer);
+  }
+
+  Peer* find(const net::Address& address) noexcept {
+    const auto found = peers_.find(address);
+    return found == peers_.end() ? nullptr : found->second.get();
+  }
+
+  /// The peer will be advanced in the next turn.
+  Peer& open(const net::Address& address) {
+    Peer* peer = find(address);
+    if (peer == nullptr) peer = peers_.emplace(address, std::make_unique<Peer>(context_, address)).first->second.get();
+    wake(*peer);
+    return *peer;
+  }
+
+  void wake(Peer& peer) noexcept {
+    if (!peer.ReadyHook::is_linked()) ready_.push_back(peer);
+  }
+
+  Time deadline() const noexcept {
+    if (!ready_.empty()) return Time{};
+    return timers_.empty() ? kNever : timers_.begin()->scheduled;
+  }
+
+  /// Gives one turn to each peer that was woken or is due.
+  void advance(Time now) {
+    for (; !timers_.empty() && timers_.begin()->scheduled <= now; timers_.erase(timers_.begin())) {
+      wake(*timers_.begin());
+    }
+    while (!ready_.empty()) advance(ready_.front(), now);
+  }
+
+  /// May destroy `peer`.
+  void advance(Peer& peer, Time now) {
+    const Time deadline = peer.advance(now);
+    peer.ReadyHook::unlink();
+    if (deadline == kNever) {
+      peers_.erase(net::Address{peer.address()});
+    } else if (!peer.TimerHook::is_linked() || deadline < peer.scheduled) {
+      // A deadline that moves later is left to fire early, which is cheaper than following it.
+      peer.TimerHook::unlink();
+      peer.scheduled = deadline;
+      timers_.insert(peer);
+    }
+  }
+
+ private:
+  struct Sooner {
+    bool operator()(const Peer& a, const Peer& b) const noexcept { return a.scheduled < b.scheduled; }
+  };
+  using Uncounted = boost::intrusive::constant_time_size<false>;
+
+  Context& context_;
+  boost::intrusive::list<Peer, boost::intrusive::base_hook<ReadyHook>, Uncounted> ready_;
+  boost::intrusive::multiset<Peer, boost::intrusive::base_hook<TimerHook>, boost::intrusive::compare<Sooner>, Uncounted>
+      timers_;
+  HashMap<net::Address, std::unique_ptr<Peer>> peers_;
+};
+
+}  // namespace uet::core

@@ -1,0 +1,33 @@
+#pragma once
+
+#include "pds/target.hpp"
+#include "ses/outbox.hpp"
+
+namespace uet::core {
+
+/// Lays out one request packet: PDS header, SES header, payload and, while its PDC opens, the opening trailer.
+class RequestWriter {
+ public:
+  /// `opening` is the trailer or empty. `ack_for`, if any, owes an ACK that the packet takes along if it can.
+  RequestWriter(ses::Lane lane, const pds::Load& load, Bytes opening, pds::Target* ack_for,
+                std::size_t max_size) noexcept;
+
+  std::size_t size() const noexcept { return header_size_ + load_.length + opening_.size(); }
+  /// Whether a user waits for this packet's ACK.
+  bool awaited() const noexcept;
+  void write(wire::Builder<wire::Request> header, pds::Transmitter& out, Time now) const noexcept;
+
+ private:
+  const ses::Bundle& bundle() const noexcept { return static_cast<const ses::Bundle&>(*load_.cargo); }
+  const ses::Send& send() const noexcept { return static_cast<const ses::Send&>(*load_.cargo); }
+  void write_bundle_header(MutableBytes room, Counters& counters, Time now) const noexcept;
+
+  ses::Lane lane_;
+  pds::Load load_;
+  Bytes opening_;
+  pds::Target* ack_for_ = nullptr;
+  bool bundled_ = false;
+  std::size_t header_size_ = wire::Request::kSize;
+};
+
+}  // namespace uet::core

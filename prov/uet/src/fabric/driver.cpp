@@ -1,0 +1,199 @@
+#include "fabric/driver.hpp"
+
+#include <random>
+
+#include "core/engine.hpp"
+#include "fabric/helper_thread.hpp"
+#include "util/wait.hpp"
+
+namespace uet::fabric {
+namespace {
+
+/// An application that has not polled for this long has stopped.
+constexpr Duration kTick = 500us;
+/// A socket that was read this recently has gathered little since.
+constexpr Duration kRecentRead = 10us;
+/// One progress call reads at most this many batches, so that it returns under any load.
+constexpr int kBatchesPerCall = 32;
+/// ACKs leave after this much has been read, rather than at the end of a long call.
+constexpr std::size_t kBytesPerTurn = 48 * kKiB;
+
+Time clock_now() noexcept { return std::chrono::steady_clock::now(); }
+
+core::Random seeded_random() {
+  std::random_device device;
+  std::seed_seq seed{device(), device(), device(), device()};
+  return std::mt19937_64{seed};
+}
+
+/// A window larger than the receiver's socket overflows it. Hosts of one job are set up alike, so ours stands for it.
+core::Config fitted_to(const net::Datapath& datapath, core::Config config) noexcept {
+  config.max_window = std::min(config.max_window, datapath.receive_capacity());
+  return config;
+}
+
+}  // namespace
+
+/// Holds the lock for a call of the application's, and wakes the helper if the call leaves work that it would miss.
+class Driver::Call {
+ public:
+  explicit Call(Driver& driver) : driver_{driver}, lock_{driver.mutex_} {}
+  Call(const Call&) = delete;
+  Call& operator=(const Call&) = delete;
+  ~Call() {
+    if (!driver_.helper_alarm_ || *driver_.helper_alarm_ <= std::max(driver_.engine_->deadline(), now + kTick)) return;
+    driver_.helper_alarm_.reset();
+    lock_.unlock();
+    driver_.helper_.wake();
+  }
+
+ private:
+  Driver& driver_;
+  std::unique_lock<std::mutex> lock_;
+
+ public:
+  const Time now = clock_now();
+};
+
+Driver::Driver(const core::Config& config, std::unique_ptr<net::Datapath> datapath, ses::CompletionSink& sink,
+               HelperThread& helper)
+    : datapath_{std::move(datapath)},
+      engine_{std::make_unique<core::Engine>(fitted_to(*datapath_, config), datapath_->address().port, seeded_random(),
+                                             *datapath_, sink)},
+      helper_{helper} {
+  helper_.add(*this);
+}
+
+Driver::~Driver() {
+  helper_.remove(*this);
+  try {
+    drain();
+  } catch (const std::bad_alloc&) {
+    // The peers find out by their timeouts.
+  }
+}
+
+bool Driver::send(const ses::SendRequest& request) {
+  const Call call{*this};
+  last_send_ = call.now;
+  if (!engine_->send(request, call.now)) {
+    progress(call.now);
+    return engine_->send(request, clock_now());
+  }
+  if (engine_->has_more_to_send()) flush(clock_now());
+  return true;
+}
+
+void Driver::receive(const ses::ReceiveRequest& request) {
+  const Call call{*this};
+  engine_->receive([&](ses::Inbox& inbox) { inbox.receive(request); }, call.now);
+}
+
+void Driver::peek(const ses::ReceiveRequest& request, ses::Peek action) {
+  const Call call{*this};
+  engine_->receive([&](ses::Inbox& inbox) { inbox.peek(request, action); }, call.now);
+}
+
+bool Driver::take_claimed(const ses::ReceiveRequest& request, bool discard) {
+  const Call call{*this};
+  bool found = false;
+  engine_->receive([&](ses::Inbox& inbox) { found = inbox.take_claimed(request, discard); }, call.now);
+  return found;
+}
+
+void Driver::cancel(void* context) {
+  const Call call{*this};
+  engine_->receive([&](ses::Inbox& inbox) { inbox.cancel(context); }, call.now);
+}
+
+void Driver::poll(bool has_completions) {
+  const Call call{*this};
+  last_poll_.store(call.now, std::memory_order_relaxed);
+  engine_->on_poll();
+  if (has_completions && call.now - last_read_ < kRecentRead) return flush(call.now);
+  progress(call.now);
+}
+
+void Driver::hand_over() {
+  const Call call{*this};
+  last_poll_.store({}, std::memory_order_relaxed);
+  flush(call.now);
+  if (!helper_alarm_) helper_.wake();
+}
+
+Counters Driver::counters() {
+  const Call call{*this};
+  Counters counters = engine_->counters();
+  datapath_->report(counters);
+  return counters;
+}
+
+Driver::Wait Driver::help(Time now) noexcept {
+  const bool polling = now - last_poll_.load(std::memory_order_relaxed) < kTick;
+  const std::unique_lock lock{mutex_, std::try_to_lock};
+  if (!lock) return {now + (polling ? kTick : kTick / 8)};
+  helper_alarm_.reset();
+  if (polling) return {now + kTick};
+
+  try {
+    progress(now);
+  } catch (const std::bad_alloc&) {
+    return {now + kTick};
+  }
+  helper_alarm_ = engine_->deadline();
+  // While the application sends, ticking on spares it from waking us each time.
+  if (now - last_send_ < kTick) helper_alarm_ = std::min(*helper_alarm_, now + kTick);
+  return {*helper_alarm_, datapath_->wait_fd()};
+}
+
+void Driver::progress(Time now) {
+  // Timers are judged only on a socket that has been read, or a queued ACK would be taken for a lost one.
+  read_packets(now);
+  flush(now);
+}
+
+void Driver::read_packets(Time& now) {
+  // A socket that was empty a moment ago holds one batch at most, and asking again would only delay its completion.
+  const bool was_empty = last_read_found_none_ && now - last_read_ < kRecentRead;
+  std::size_t bytes = 0;
+  for (int batches = 0; batches < kBatchesPerCall; ++batches) {
+    const std::optional<net::Batch> batch = datapath_->receive();
+    last_read_ = now;
+    last_read_found_none_ = !batch;
+    if (!batch) return;
+
+    net::Packet packet = batch->whole;
+    Bytes rest = packet.bytes;
+    do {
+      packet.bytes = rest.first(std::min(rest.size(), batch->packet_size));
+      engine_->on_packet(packet, now);
+      rest = rest.subspan(packet.bytes.size());
+    } while (!rest.empty());
+
+    bytes += batch->whole.bytes.size();
+    if (bytes >= kBytesPerTurn) {
+      bytes = 0;
+      engine_->advance(now);
+    } else if (was_empty) {
+      return;
+    }
+    now = clock_now();
+  }
+}
+
+void Driver::flush(Time now) {
+  if (now < engine_->deadline()) return;
+  engine_->advance(now);
+  while (engine_->has_more_to_send()) engine_->advance(clock_now());
+}
+
+void Driver::drain() {
+  const std::lock_guard lock{mutex_};
+  engine_->begin_close(clock_now());
+  for (progress(clock_now()); !engine_->closed(); progress(clock_now())) {
+    std::array socket{pollfd{.fd = datapath_->wait_fd(), .events = POLLIN}};
+    wait_until(socket, engine_->deadline());
+  }
+}
+
+}  // namespace uet::fabric

@@ -1,0 +1,393 @@
+#include "pds/initiator.hpp"
+
+namespace uet::pds {
+namespace {
+
+using wire::AckCc;
+using wire::Control;
+using wire::NackCode;
+using wire::Psn;
+using Trouble = cc::PathSelector::Trouble;
+
+constexpr int kProbesPerRound = 4;
+constexpr Duration kLongestPause = 50ms;
+
+template <class T>
+void push_growing(boost::circular_buffer<T>& ring, const T& element) {
+  if (ring.full()) ring.set_capacity(std::max<std::size_t>(8, 2 * ring.capacity()));
+  ring.push_back(element);
+}
+
+}  // namespace
+
+Initiator::Initiator(const Link& link, Psn start, cc::Context& congestion, Transmitter& out, Time now) noexcept
+    : link_{link},
+      congestion_{congestion},
+      out_{out},
+      start_{start},
+      base_{start},
+      cumulative_{start - 1},
+      last_arrival_{now},
+      last_progress_{now} {}
+
+Initiator::~Initiator() {
+  for (Slot& slot : slots_) withdraw(slot);
+}
+
+void Initiator::add(const Load& load, Time now) {
+  if (empty()) last_arrival_ = last_progress_ = now;
+  if (queued_ == 0) first_queued_ = next_psn();
+  push_growing(slots_, Slot{.load = load, .first_sent = now});
+  ++queued_;
+}
+
+const Load& Initiator::next_queued() noexcept {
+  first_queued_ = std::max(first_queued_, base_);
+  while (slots_[first_queued_ - base_].state != State::kQueued) ++first_queued_;
+  return slots_[first_queued_ - base_].load;
+}
+
+wire::Builder<wire::Request> Initiator::send_queued(std::size_t size, net::Entropy entropy, Time now) {
+  using wire::Request;
+  const Psn psn = first_queued_;
+  Slot& slot = slots_[psn - base_];
+  const bool again = slot.sends > 0;
+  push_growing(transmissions_, {psn, ++last_order_});
+  slot.order = last_order_;
+  slot.state = State::kInFlight;
+  slot.size = static_cast<std::uint16_t>(wire::nominal_size(size));
+  slot.entropy = entropy;
+  slot.last_sent = now;
+  if (!again) slot.first_sent = now;
+  if (slot.sends < UINT8_MAX) ++slot.sends;
+  if (again) ++out_.counters().retransmits;
+  --queued_;
+  must_send_ = false;
+  owes_clear_ = false;
+  congestion_.window.on_send(slot.size);
+
+  auto header = link_.header<Request>(wire::PdsType::kRudRequest, psn);
+  header.set(Request::kRetransmitted, again).set(Request::kClearPsnOffset, static_cast<std::int16_t>(base_ - 1 - psn));
+  if (opening()) header.set(Request::kSyn, true).set(Request::kPsnOffset, static_cast<std::uint16_t>(psn - start_));
+  return header;
+}
+
+bool Initiator::on_ack(const wire::View<AckCc>& ack, Time now) noexcept {
+  const Psn cumulative = ack[AckCc::kPsn];
+  const wire::PdcId remote = ack[AckCc::kSourcePdc];
+  if (cumulative >= next_psn() || remote == wire::PdcId::kNone) return false;
+  if (opening()) {
+    if (cumulative < start_ - 1) return false;
+    link_.remote = remote;
+    established_ = now;
+  }
+  if (remote != link_.remote || base_ - cumulative > INT16_MAX) return false;
+  if (const std::size_t units = ack[AckCc::kMaxPsnRange]; units > 0) range_ = units * AckCc::kRangeUnit;
+  last_heard_ = now;
+  if (empty()) last_progress_ = now;
+
+  const std::optional<Duration> rtt = measure(ack, now);
+  std::size_t arrived = 0;
+  for (Psn psn = std::max(base_, cumulative_ + 1); psn <= cumulative; ++psn) arrived += mark_arrived(*find(psn), now);
+  cumulative_ = std::max(cumulative_, cumulative);
+
+  const Sack sack{cumulative + ack[AckCc::kSackPsnOffset], ack[AckCc::kSackBitmap]};
+  const int covered = std::clamp(cumulative - sack.base + 1, 0, AckCc::kBitmapBits);
+  const std::uint64_t selective = covered == AckCc::kBitmapBits ? 0 : sack.bitmap >> covered << covered;
+  for (std::uint64_t bits = selective; bits != 0; bits &= bits - 1) {
+    if (Slot* slot = find(sack.base + std::countr_zero(bits))) arrived += mark_arrived(*slot, now);
+  }
+  congestion_.window.on_ack(arrived, ack[AckCc::kMarked], rtt, now);
+
+  if (selective != 0) find_losses_by_entropy(sack);
+  if (ack[AckCc::kAnswersProbe]) find_losses_by_probe(sack, ack[AckCc::kProbeOpaque]);
+  forget_settled_transmissions();
+  return true;
+}
+
+Cargo* Initiator::on_response(Psn psn) noexcept {
+  owes_clear_ = true;
+  const Slot* slot = find(psn);
+  if (slot == nullptr || slot->state != State::kArrived) return nullptr;
+  return std::exchange(slot->load.cargo->answered, true) ? nullptr : slot->load.cargo;
+}
+
+Fate Initiator::on_nack(const wire::View<wire::Nack>& nack, Time now) noexcept {
+  const Psn psn = nack[wire::Nack::kPsn];
+  if (psn < base_ || psn > next_psn()) return Fate::kLives;
+  ++out_.counters().nacks_received;
+
+  switch (nack[wire::Nack::kCode]) {
+    case NackCode::kUnknownPdc:
+    case NackCode::kHeaderMismatch:
+      return opening() ? Fate::kLives : Fate::kForgotten;
+    case NackCode::kClosing:
+    case NackCode::kClosingInError:
+    case NackCode::kResponseLost:
+    case NackCode::kInvalidSyn:
+    case NackCode::kModeMismatch:
+    case NackCode::kUnexpectedEvent:
+      return Fate::kBroken;
+    case NackCode::kNoPdc:
+    case NackCode::kNoCcc:
+    case NackCode::kNoBitmap:
+    case NackCode::kNoPacketBuffer:
+    case NackCode::kNoResponseRoom:
+    case NackCode::kNoMessageState:
+    case NackCode::kNoResource:
+      last_progress_ = now;
+      paused_until_ = now + std::min(kLongestPause, backoff(congestion_.rtt.slow(0), now - last_arrival_));
+      requeue(psn);
+      break;
+    case NackCode::kTrimmed:
+    case NackCode::kTrimmedLastHop:
+    case NackCode::kOutOfWindow:
+    case NackCode::kNotReceived:
+    case NackCode::kInferredLoss:
+      requeue(psn);
+      break;
+    case NackCode::kStillProcessing:
+      last_progress_ = now;
+      break;
+    default:
+      break;
+  }
+  forget_settled_transmissions();
+  return Fate::kLives;
+}
+
+std::optional<Load> Initiator::take_finished() noexcept {
+  if (empty()) return std::nullopt;
+  const Slot& first = slots_.front();
+  // A SACK bit does not say that the response was the default one; the cumulative PSN does.
+  if (first.state != State::kArrived || (base_ > cumulative_ && !first.load.cargo->answered)) return std::nullopt;
+  const Load load = first.load;
+  owes_clear_ = owes_clear_ || base_ > cumulative_;
+  next_response_request_ = {};
+  slots_.pop_front();
+  ++base_;
+  return load;
+}
+
+Time Initiator::deadline() const noexcept {
+  const Time resume = has_queued() && paused_until_ != Time{} ? paused_until_ : kNever;
+  if (transmissions_.empty()) return std::min(resume, response_deadline());
+  return std::min({resume, response_deadline(), probe_deadline(), timeout_deadline()});
+}
+
+void Initiator::advance(Time now) noexcept {
+  if (!paused(now)) paused_until_ = {};
+  if (now >= response_deadline()) request_response(now);
+  if (transmissions_.empty()) return;
+  if (now >= timeout_deadline()) on_timeout(now);
+  if (!transmissions_.empty() && now >= probe_deadline()) probe_overdue(now);
+}
+
+void Initiator::flush_clear() noexcept {
+  if (!std::exchange(owes_clear_, false)) return;
+  const auto clear = link_.control(wire::ControlType::kClear, {}).set(Control::kPayload, (base_ - 1).value());
+  out_.send_control(link_.peer, out_.rotate_entropy(), clear.bytes());
+}
+
+void Initiator::send_keep_alive() noexcept { send_probe(next_psn(), out_.query_entropy(queries_++)); }
+
+void Initiator::reopen(wire::PdcId local, Psn start, Time now) noexcept {
+  for (Slot& slot : slots_) {
+    withdraw(slot);
+    slot = {.load = slot.load, .first_sent = now};
+  }
+  link_ = {.peer = link_.peer, .local = local};
+  start_ = base_ = first_queued_ = start;
+  cumulative_ = start - 1;
+  range_ = kDefaultRange;
+  established_ = kNever;
+  queued_ = slots_.size();
+  transmissions_.clear();
+  owes_clear_ = false;
+  last_arrival_ = last_progress_ = now;
+}
+
+Farewell Initiator::close(Time now) const noexcept {
+  return {link_, wire::ControlType::kClose, next_psn(), std::min(retransmit_timeout(), kFarewellTime / 16), now};
+}
+
+Initiator::Slot* Initiator::find(Psn psn) noexcept {
+  const auto index = static_cast<std::uint32_t>(psn - base_);
+  return index < slots_.size() ? &slots_[index] : nullptr;
+}
+
+Initiator::Slot* Initiator::find(const Transmission& transmission) noexcept {
+  Slot* slot = find(transmission.psn);
+  return slot != nullptr && slot->state == State::kInFlight && slot->order == transmission.order ? slot : nullptr;
+}
+
+void Initiator::forget_settled_transmissions() noexcept {
+  while (!transmissions_.empty() && find(transmissions_.front()) == nullptr) transmissions_.pop_front();
+}
+
+/// Learns what it can from the packet that triggered the ACK.
+std::optional<Duration> Initiator::measure(const wire::View<AckCc>& ack, Time now) noexcept {
+  const std::uint16_t service_time = ack[AckCc::kServiceTime];
+  if (ack[AckCc::kAnswersProbe] || service_time == 0) return std::nullopt;
+  const Slot* slot = find(ack[AckCc::kPsn] + ack[AckCc::kAckPsnOffset]);
+  if (slot == nullptr || slot->state == State::kArrived || slot->sends == 0) return std::nullopt;
+
+  const bool resend_arrived = ack[AckCc::kRetransmitted];
+  if (resend_arrived) newest_arrived_ = std::max(newest_arrived_, slot->order);
+  if (ack[AckCc::kMarked]) congestion_.paths.on_trouble(slot->entropy, Trouble::kMarked);
+  if (service_time == UINT16_MAX || (resend_arrived && slot->sends != 2)) return std::nullopt;
+
+  const Time sent = resend_arrived ? slot->last_sent : slot->first_sent;
+  const Duration rtt = now - sent - (service_time - 1) * kServiceTimeUnit;
+  if (rtt <= 0ns) return std::nullopt;
+  congestion_.rtt.add(rtt);
+  return rtt;
+}
+
+/// Returns the bytes that this takes out of flight.
+std::size_t Initiator::mark_arrived(Slot& slot, Time now) noexcept {
+  const State before = std::exchange(slot.state, State::kArrived);
+  if (before == State::kArrived) return 0;
+  if (slot.sends == 1) newest_arrived_ = std::max(newest_arrived_, slot.order);
+  last_arrival_ = last_progress_ = now;
+  next_timeout_ = {};
+  silent_timeouts_ = 0;
+  if (before == State::kInFlight) return slot.size;
+  --queued_;
+  return 0;
+}
+
+void Initiator::find_losses_by_entropy(const Sack& sack) noexcept {
+  std::array<Order, UINT8_MAX + 1> newest_on_path{};
+  for (int i = AckCc::kBitmapBits - 1 - std::countl_zero(sack.bitmap); i >= 0; --i) {
+    const Slot* slot = find(sack.base + i);
+    if (slot == nullptr) continue;
+    Order& newest = newest_on_path[static_cast<std::size_t>(slot->entropy)];
+    if ((sack.bitmap >> i & 1U) != 0) {
+      // Of a packet sent twice we do not know which copy came.
+      if (slot->sends == 1) newest = std::max(newest, slot->order);
+    } else if (slot->state == State::kInFlight && slot->order < newest) {
+      declare_lost(sack.base + i, Trouble::kLoss, out_.counters().lost_by_entropy);
+    }
+  }
+}
+
+void Initiator::find_losses_by_probe(const Sack& sack, std::uint16_t opaque) noexcept {
+  const Probe& probe = probes_[opaque % probes_.size()];
+  if (probe.opaque != opaque) return;
+  newest_arrived_ = std::max(newest_arrived_, probe.after);
+  for (int i = 0; i < AckCc::kBitmapBits; ++i) {
+    const Slot* slot = find(sack.base + i);
+    if (slot != nullptr && slot->state == State::kInFlight && slot->entropy == probe.entropy &&
+        slot->order <= probe.after) {
+      declare_lost(sack.base + i, Trouble::kLoss, out_.counters().lost_by_probe);
+    }
+  }
+}
+
+void Initiator::declare_lost(Psn psn, Trouble trouble, std::uint64_t& counter) noexcept {
+  Slot& slot = *find(psn);
+  ++counter;
+  congestion_.paths.on_trouble(slot.entropy, trouble);
+  congestion_.window.on_loss(std::exchange(slot.size, 0));
+  requeue(psn);
+}
+
+void Initiator::requeue(Psn psn) noexcept {
+  Slot* slot = find(psn);
+  if (slot == nullptr || slot->state != State::kInFlight) return;
+  withdraw(*slot);
+  first_queued_ = queued_++ == 0 ? psn : std::min(psn, first_queued_);
+}
+
+void Initiator::withdraw(Slot& slot) noexcept {
+  if (slot.state != State::kInFlight) return;
+  congestion_.window.on_withdrawal(slot.size);
+  slot.state = State::kQueued;
+}
+
+Duration Initiator::probe_timeout() const noexcept { return congestion_.rtt.slow(2) + kAckDelay * 3 / 2; }
+
+Duration Initiator::retransmit_timeout() const noexcept {
+  return congestion_.rtt.slow(0) + congestion_.rtt.slow(4) + kMinRetransmitTimeout;
+}
+
+/// While packets arrive in the order sent, the oldest one is only waiting in a queue.
+Time Initiator::overdue_since() const noexcept {
+  const Slot& oldest = oldest_in_flight();
+  return oldest.order < newest_arrived_ ? oldest.last_sent : std::max(oldest.last_sent, last_arrival_);
+}
+
+Time Initiator::probe_deadline() const noexcept {
+  // A probe cannot open a PDC, and after a timeout the resent packets do its job.
+  if (opening() || silent_timeouts_ > 0) return kNever;
+  return std::max(overdue_since() + probe_timeout(), next_probe_);
+}
+
+Time Initiator::timeout_deadline() const noexcept {
+  return std::max(overdue_since() + retransmit_timeout(), next_timeout_);
+}
+
+/// The oldest packet has arrived, and yet it is not finished: its response, or our clear, may have been lost.
+Time Initiator::response_deadline() const noexcept {
+  if (empty() || slots_.front().state != State::kArrived) return kNever;
+  return std::max(slots_.front().last_sent + probe_timeout(), next_response_request_);
+}
+
+void Initiator::on_timeout(Time now) noexcept {
+  std::uint64_t& counter = out_.counters().lost_by_timeout;
+  if (oldest_in_flight().order >= newest_arrived_) {
+    declare_lost(transmissions_.front().psn, Trouble::kTimeout, counter);
+    forget_settled_transmissions();
+    must_send_ = true;
+    ++silent_timeouts_;
+    next_timeout_ = now + backoff(retransmit_timeout(), now - last_progress_);
+    return;
+  }
+  const Time sent_before = now - retransmit_timeout();
+  while (!transmissions_.empty() && oldest_in_flight().order < newest_arrived_ &&
+         oldest_in_flight().last_sent <= sent_before) {
+    declare_lost(transmissions_.front().psn, Trouble::kTimeout, counter);
+    forget_settled_transmissions();
+  }
+}
+
+void Initiator::probe_overdue(Time now) noexcept {
+  const Time sent_before = now - probe_timeout();
+  const Slot* probed = nullptr;
+  Psn sack_base;
+  int sent = 0;
+  for (const Transmission& transmission : transmissions_) {
+    const Slot* slot = find(transmission);
+    if (slot == nullptr) continue;
+    if (slot->last_sent > sent_before || sent == kProbesPerRound) break;
+    if (probed != nullptr && probed->entropy == slot->entropy && transmission.psn >= sack_base &&
+        transmission.psn - sack_base < AckCc::kBitmapBits) {
+      continue;
+    }
+    probed = slot;
+    sack_base = transmission.psn;
+    send_probe(sack_base, slot->entropy);
+    ++sent;
+  }
+  next_probe_ = now + probe_timeout();
+}
+
+void Initiator::send_probe(Psn sack_base, net::Entropy entropy) noexcept {
+  const std::uint16_t opaque = ++probe_count_;
+  probes_[opaque % probes_.size()] = {opaque, entropy, last_order_};
+  auto probe = link_.control(wire::ControlType::kProbe, {});
+  probe.set(Control::kAckRequested, true).set(Control::kProbeOpaque, opaque).set(Control::kPayload, sack_base.value());
+  ++out_.counters().probes_sent;
+  out_.send_control(link_.peer, entropy, probe.bytes());
+}
+
+void Initiator::request_response(Time now) noexcept {
+  owes_clear_ = cumulative_ < base_ - 1;
+  flush_clear();
+  const auto request = link_.control(wire::ControlType::kAckRequest, base_).set(Control::kAckRequested, true);
+  out_.send_control(link_.peer, out_.query_entropy(queries_++), request.bytes());
+  next_response_request_ = now + backoff(probe_timeout(), now - slots_.front().last_sent);
+}
+
+}  // namespace uet::pds

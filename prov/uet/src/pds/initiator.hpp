@@ -1,0 +1,162 @@
+// Loss detection. Spraying reorders packets, so a hole alone proves nothing. A packet is lost when
+//  1. a later one with the same entropy value has arrived,
+//  2. a probe sent after it with the same entropy value was answered, or
+//  3. the retransmission timeout has passed. While the peer is silent that costs one packet at a time, since a peer
+//     that is merely not running has lost nothing.
+#pragma once
+
+#include <boost/circular_buffer.hpp>
+#include <optional>
+
+#include "cc/context.hpp"
+#include "pds/cargo.hpp"
+#include "pds/farewell.hpp"
+#include "pds/transmitter.hpp"
+
+namespace uet::pds {
+
+/// What a NACK means for the PDC.
+enum class Fate : std::uint8_t {
+  kLives,
+  kForgotten,  ///< The target never knew it: that is another process than the one that opened it.
+  kBroken,
+};
+
+/// The sending end of a PDC: it numbers packets, and tracks each until it has arrived and been answered.
+class Initiator {
+ public:
+  Initiator(const Link& link, wire::Psn start, cc::Context& congestion, Transmitter& out, Time now) noexcept;
+  ~Initiator();
+  Initiator(const Initiator&) = delete;
+  Initiator& operator=(const Initiator&) = delete;
+
+  const Link& link() const noexcept { return link_; }
+  bool opening() const noexcept { return link_.remote == wire::PdcId::kNone; }
+  bool empty() const noexcept { return slots_.empty(); }
+  /// When the target last showed that it is alive, and is either taking our packets or asking us to wait.
+  Time last_progress() const noexcept { return last_progress_; }
+  Time last_heard() const noexcept { return last_heard_; }
+  Time established() const noexcept { return established_; }
+  Time oldest_send() const noexcept { return slots_.front().first_sent; }
+
+  bool paused(Time now) const noexcept { return now < paused_until_; }
+  bool takes_new() const noexcept { return slots_.size() < range_; }
+  /// Gives `load` the next PSN, and queues it.
+  void add(const Load& load, Time now);
+  bool has_queued() const noexcept { return queued_ > 0; }
+  /// The lowest PSN that waits to be sent, for the first time or again.
+  const Load& next_queued() noexcept;
+  /// A timeout's packet goes out whatever the window says.
+  bool must_send() const noexcept { return must_send_ && has_queued(); }
+  /// Whether that packet should leave from the listening port, to hear from a target that does not know this PDC.
+  bool seeks_lost_target() const noexcept { return must_send() && silent_timeouts_ % 2 == 1; }
+  /// Puts the next queued packet in flight, and returns its header.
+  wire::Builder<wire::Request> send_queued(std::size_t size, net::Entropy entropy, Time now);
+
+  /// False if the ACK cannot belong to this PDC.
+  [[nodiscard]] bool on_ack(const wire::View<wire::AckCc>& ack, Time now) noexcept;
+  /// The cargo that a response for `psn` is news for, if any.
+  Cargo* on_response(wire::Psn psn) noexcept;
+  Fate on_nack(const wire::View<wire::Nack>& nack, Time now) noexcept;
+  /// The oldest packet, once nothing more will be heard of it.
+  std::optional<Load> take_finished() noexcept;
+
+  Time deadline() const noexcept;
+  void advance(Time now) noexcept;
+  /// Tells the target of responses that no request has cleared.
+  void flush_clear() noexcept;
+  void send_keep_alive() noexcept;
+
+  /// Starts over under a new name, with every unfinished packet queued again.
+  void reopen(wire::PdcId local, wire::Psn start, Time now) noexcept;
+  Farewell close(Time now) const noexcept;
+
+ private:
+  /// Counts transmissions, so that they can be told apart and ordered.
+  using Order = std::uint64_t;
+  enum class State : std::uint8_t { kQueued, kInFlight, kArrived };
+  struct Slot {
+    Load load;
+    Time first_sent;
+    Time last_sent;
+    Order order = 0;
+    std::uint16_t size = 0;
+    net::Entropy entropy{};
+    std::uint8_t sends = 0;
+    State state = State::kQueued;
+  };
+  struct Transmission {
+    wire::Psn psn;
+    Order order;
+  };
+  struct Probe {
+    std::uint16_t opaque = 0;
+    net::Entropy entropy{};
+    Order after = 0;
+  };
+  struct Sack {
+    wire::Psn base;
+    std::uint64_t bitmap;
+  };
+
+  wire::Psn next_psn() const noexcept { return base_ + static_cast<std::int64_t>(slots_.size()); }
+  Slot* find(wire::Psn psn) noexcept;
+  Slot* find(const Transmission& transmission) noexcept;
+  const Slot& oldest_in_flight() const noexcept { return slots_[transmissions_.front().psn - base_]; }
+  void forget_settled_transmissions() noexcept;
+
+  std::optional<Duration> measure(const wire::View<wire::AckCc>& ack, Time now) noexcept;
+  std::size_t mark_arrived(Slot& slot, Time now) noexcept;
+  void find_losses_by_entropy(const Sack& sack) noexcept;
+  void find_losses_by_probe(const Sack& sack, std::uint16_t opaque) noexcept;
+  void declare_lost(wire::Psn psn, cc::PathSelector::Trouble trouble, std::uint64_t& counter) noexcept;
+  void requeue(wire::Psn psn) noexcept;
+  void withdraw(Slot& slot) noexcept;
+
+  Duration probe_timeout() const noexcept;
+  Duration retransmit_timeout() const noexcept;
+  Time overdue_since() const noexcept;
+  Time probe_deadline() const noexcept;
+  Time timeout_deadline() const noexcept;
+  Time response_deadline() const noexcept;
+  void on_timeout(Time now) noexcept;
+  void probe_overdue(Time now) noexcept;
+  void send_probe(wire::Psn sack_base, net::Entropy entropy) noexcept;
+  void request_response(Time now) noexcept;
+
+  static constexpr std::size_t kDefaultRange = std::size_t{8} * wire::SelectiveAck::kRangeUnit;
+
+  Link link_;
+  cc::Context& congestion_;
+  Transmitter& out_;
+  wire::Psn start_;
+  std::size_t range_ = kDefaultRange;
+  Time established_ = kNever;
+  Time last_heard_;
+
+  wire::Psn base_;  ///< The PSN of the first slot.
+  wire::Psn cumulative_;
+  boost::circular_buffer<Slot> slots_;
+  std::size_t queued_ = 0;
+  wire::Psn first_queued_;  ///< None is lower.
+  bool must_send_ = false;
+  bool owes_clear_ = false;
+  Time paused_until_{};
+
+  /// In the order sent. The first is in flight; the others may have been settled since.
+  boost::circular_buffer<Transmission> transmissions_;
+  Order last_order_ = 0;
+  Order newest_arrived_ = 0;
+  Time last_arrival_;
+  Time last_progress_;
+
+  std::array<Probe, 16> probes_{};
+  std::uint16_t probe_count_ = 0;
+  Time next_probe_{};
+  Time next_timeout_{};
+  Time next_response_request_{};
+  unsigned queries_ = 0;
+  unsigned silent_timeouts_ = 0;
+};
+
+}  // namespace uet::pds

@@ -1,0 +1,27 @@
+// The protocol's fixed times.
+#pragma once
+
+#include <algorithm>
+
+#include "util/time.hpp"
+
+namespace uet::pds {
+
+/// The unit of the time that an ACK says it was delayed.
+inline constexpr Duration kServiceTimeUnit = 128ns;
+/// The longest that an ACK waits for more packets, or for a reply to ride with.
+inline constexpr Duration kAckDelay = 100us;
+/// The same when the sender asked for it: enough for an application that replies at once.
+inline constexpr Duration kReplyGrace = 5us;
+inline constexpr Duration kMinRetransmitTimeout = 1ms;
+/// No packet lives longer in the network. A closed PDC is remembered this long.
+inline constexpr Duration kPacketLifetime = 30s;
+/// How long a close is repeated to a peer that does not answer.
+inline constexpr Duration kFarewellTime = 250ms;
+
+/// The wait before the next attempt. It grows with the `silence`, so an outage is overstayed by a quarter at most.
+constexpr Duration backoff(Duration shortest, Duration silence) noexcept {
+  return std::max(shortest, std::min<Duration>(silence / 4, 1s));
+}
+
+}  // namespace uet::pds

@@ -1,0 +1,92 @@
+#include "pds/transmitter.hpp"
+
+#include "wire/extensions.hpp"
+
+namespace uet::pds {
+namespace {
+
+constexpr std::array<std::byte, wire::kMaxPacketSize> kPadding{};
+
+iovec to_iovec(Bytes bytes) noexcept { return {const_cast<std::byte*>(bytes.data()), bytes.size()}; }
+
+}  // namespace
+
+void Transmitter::send_control(const net::Address& to, net::Entropy entropy, Bytes header, Bytes body) noexcept {
+  const std::array pieces{to_iovec(header), to_iovec(body)};
+  const std::size_t size = header.size() + body.size();
+  send({.destination = to,
+        .entropy = entropy,
+        .packet_size = size,
+        .size = size,
+        .pieces = std::span{pieces}.first(body.empty() ? 1 : 2)},
+       1);
+}
+
+void Transmitter::send_nack(const Link& link, wire::NackCode code, wire::Psn psn, bool retransmitted) noexcept {
+  using wire::Nack;
+  ++counters_.nacks_sent;
+  auto nack = link.header<Nack>(wire::PdsType::kNack, psn);
+  nack.set(Nack::kCode, code).set(Nack::kRetransmitted, retransmitted);
+  send_control(link.peer, rotate_entropy(), nack.bytes());
+}
+
+void Transmitter::begin_burst(const net::Address& to, net::Entropy entropy, std::size_t limit) noexcept {
+  flush();
+  burst_ = {.destination = to, .entropy = entropy, .ecn_capable = true};
+  limit_ = std::min(limit, net::kMaxBurstBytes);
+  largest_packet_size_ = wire::kMaxPacketSize;
+}
+
+bool Transmitter::burst_takes(std::size_t size) const noexcept {
+  if (packets_.empty() || packets_.size() == net::kMaxBurstPackets) return false;
+  const std::size_t packet_size = std::max(size, burst_.packet_size);
+  const std::size_t padded = packets_.size() * packet_size;
+  // Padding saves system calls and costs bandwidth, so it may be a third of the burst at most.
+  return packet_size <= largest_packet_size_ && padded + size <= limit_ && 3 * (padded - burst_.size) <= padded + size;
+}
+
+MutableBytes Transmitter::add_packet(std::size_t size, std::size_t header_size, bool paddable) noexcept {
+  const MutableBytes header = std::span{headers_[packets_.size()]}.first(header_size);
+  packets_.push_back({size, pieces_.size()});
+  add_piece(header);
+  burst_.packet_size = std::max(size, burst_.packet_size);
+  burst_.size += size;
+  if (!paddable) largest_packet_size_ = std::min(size, largest_packet_size_);
+  return header;
+}
+
+void Transmitter::add_piece(Bytes piece) noexcept { pieces_.push_back(to_iovec(piece)); }
+
+void Transmitter::flush() noexcept {
+  if (packets_.empty()) return;
+  Pieces padded;
+  const std::size_t size = (packets_.size() - 1) * burst_.packet_size + packets_.back().size;
+  if (size != burst_.size) pad_into(padded);
+  const Pieces& pieces = padded.empty() ? pieces_ : padded;
+  burst_.size = size;
+  burst_.pieces = {pieces.data(), pieces.size()};
+  send(burst_, packets_.size());
+  packets_.clear();
+  pieces_.clear();
+}
+
+void Transmitter::pad_into(Pieces& padded) const noexcept {
+  std::size_t next = 1;
+  for (std::size_t i = 0; i < pieces_.size(); ++i) {
+    if (next < packets_.size() && packets_[next].first_piece == i) {
+      const std::size_t missing = burst_.packet_size - packets_[next - 1].size;
+      if (missing > 0) padded.push_back(to_iovec(std::span{kPadding}.first(missing)));
+      ++next;
+    }
+    padded.push_back(pieces_[i]);
+  }
+}
+
+void Transmitter::send(const net::Burst& burst, std::size_t packets) noexcept {
+  ++counters_.tx_bursts;
+  counters_.tx_packets += packets;
+  counters_.tx_bytes += burst.size;
+  sink_.send(burst);
+}
+
+}  // namespace uet::pds

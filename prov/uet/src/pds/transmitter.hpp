@@ -1,0 +1,86 @@
+#pragma once
+
+#include <boost/container/static_vector.hpp>
+
+#include "net/packet.hpp"
+#include "util/counters.hpp"
+#include "wire/pds.hpp"
+
+namespace uet::pds {
+
+/// The two ends of a PDC, as its packets name them.
+struct Link {
+  net::Address peer;
+  wire::PdcId local{};
+  wire::PdcId remote{};
+
+  template <class Layout>
+  wire::Builder<Layout> header(wire::PdsType type, wire::Psn psn) const noexcept {
+    return wire::Builder<Layout>{}
+        .set(Layout::kType, type)
+        .set(Layout::kPsn, psn)
+        .set(Layout::kSourcePdc, local)
+        .set(Layout::kDestinationPdc, remote);
+  }
+  wire::Builder<wire::Control> control(wire::ControlType type, wire::Psn psn) const noexcept {
+    return header<wire::Control>(wire::PdsType::kControl, psn).set(wire::Control::kControlType, type);
+  }
+};
+
+/// Hands an endpoint's packets to the network: control packets one by one, and requests in bursts.
+class Transmitter {
+ public:
+  static constexpr std::size_t kMaxHeaderSize = 64;
+  static constexpr std::size_t kMaxBodyPieces = 4;
+
+  Transmitter(net::PacketSink& sink, Counters& counters) noexcept : sink_{sink}, counters_{counters} {}
+
+  Counters& counters() const noexcept { return counters_; }
+  net::PacketSink& sink() const noexcept { return sink_; }
+
+  /// Each call gives the next path, so that a dead one cannot swallow every reply.
+  net::Entropy rotate_entropy() noexcept { return static_cast<net::Entropy>(rotation_++ % sink_.entropy_count()); }
+  /// For a question that is repeated. A peer without the PDC can only answer to the source port, so every other
+  /// attempt leaves from the one where we listen.
+  net::Entropy query_entropy(unsigned attempt) noexcept {
+    return attempt % 2 == 1 ? net::Entropy::kListeningPort : rotate_entropy();
+  }
+  void send_control(const net::Address& to, net::Entropy entropy, Bytes header, Bytes body = {}) noexcept;
+  void send_nack(const Link& link, wire::NackCode code, wire::Psn psn, bool retransmitted) noexcept;
+
+  /// Starts a burst of at most `limit` bytes, after sending the one before.
+  void begin_burst(const net::Address& to, net::Entropy entropy, std::size_t limit) noexcept;
+  /// Whether a burst is under way that a packet of `size` bytes can join.
+  bool burst_takes(std::size_t size) const noexcept;
+  net::Entropy burst_entropy() const noexcept { return burst_.entropy; }
+  /// Starts a packet of `size` bytes, and returns the room for its header. `paddable` if its header gives its length.
+  MutableBytes add_packet(std::size_t size, std::size_t header_size, bool paddable) noexcept;
+  /// Continues that packet. The bytes must last until the burst is sent.
+  void add_piece(Bytes piece) noexcept;
+  void flush() noexcept;
+
+ private:
+  struct Entry {
+    std::size_t size;
+    std::size_t first_piece;
+  };
+  /// A header, the body, and the opening trailer or padding.
+  static constexpr std::size_t kMaxPieces = net::kMaxBurstPackets * (kMaxBodyPieces + 2);
+  using Pieces = boost::container::static_vector<iovec, kMaxPieces>;
+
+  void pad_into(Pieces& padded) const noexcept;
+  void send(const net::Burst& burst, std::size_t packets) noexcept;
+
+  net::PacketSink& sink_;
+  Counters& counters_;
+  unsigned rotation_ = 0;
+
+  net::Burst burst_;
+  std::size_t limit_ = 0;
+  std::size_t largest_packet_size_ = 0;  ///< That the burst can be padded to.
+  boost::container::static_vector<Entry, net::kMaxBurstPackets> packets_;
+  Pieces pieces_;
+  std::array<std::array<std::byte, kMaxHeaderSize>, net::kMaxBurstPackets> headers_{};
+};
+
+}  // namespace uet::pds

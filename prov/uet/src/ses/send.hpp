@@ -1,0 +1,53 @@
+// What waits in an outbox.
+#pragma once
+
+#include "pds/cargo.hpp"
+#include "ses/buffers.hpp"
+#include "ses/verdicts.hpp"
+#include "util/pool.hpp"
+
+namespace uet::ses {
+
+/// A message that takes packets of its own, or one that somebody waits for, or one that was deferred.
+struct Send : pds::Cargo, QueueHook {
+  Send(const Envelope& message, const Buffers& bytes) noexcept : envelope{message}, payload{bytes} {}
+
+  /// Makes it independent of the memory that it was made from.
+  void copy_payload() {
+    copy = allocate_storage(payload.size());
+    const MutableBytes bytes{copy.get(), payload.size()};
+    payload.read(bytes);
+    payload = Buffers{bytes};
+  }
+
+  Envelope envelope;
+  Buffers payload;
+  Storage copy;
+  /// Set while the user waits for its completion.
+  std::optional<Cookie> cookie;
+  /// What it was first sent as, if it is the user's.
+  std::optional<Kind> user_kind;
+  Verdict verdict = Verdict::kOk;
+  std::uint64_t next_offset = 0;
+};
+
+using SendPtr = Pool<Send>::Ptr;
+
+/// Whole small messages that share a packet.
+struct Bundle : pds::Cargo, QueueHook {
+  explicit Bundle(Pool<Send>& pool) noexcept : watched{pool} {}
+
+  Bytes records() const noexcept { return std::span{bytes}.first(size); }
+
+  std::size_t size = 0;
+  std::size_t record_count = 0;
+  std::size_t announcement_count = 0;
+  Sequence first_sequence = 0;
+  /// The records that need more than to be forgotten once they have arrived, in order.
+  PooledQueue<Send> watched;
+  std::array<std::byte, wire::kMaxPacketSize> bytes;
+};
+
+using BundlePool = Pool<Bundle, 256>;
+
+}  // namespace uet::ses
