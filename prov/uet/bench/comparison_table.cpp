@@ -1,9 +1,10 @@
 #include "bench/comparison_table.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <iomanip>
 #include <limits>
-#include <ostream>
+#include <sstream>
 
 namespace uet::bench {
 namespace {
@@ -15,6 +16,14 @@ double median(std::vector<double> samples) {
   if (samples.empty()) return std::numeric_limits<double>::quiet_NaN();
   std::sort(samples.begin(), samples.end());
   return (samples[(samples.size() - 1) / 2] + samples[samples.size() / 2]) / 2;
+}
+
+/// A filter can leave a provider out, and the bandwidth of empty messages has no ratio.
+std::string figure_text(double figure, int decimals) {
+  if (!std::isfinite(figure)) return "-";
+  std::ostringstream text;
+  text << std::fixed << std::setprecision(decimals) << figure;
+  return text.str();
 }
 
 std::string size_text(std::size_t size) {
@@ -32,7 +41,7 @@ void ComparisonTable::expect(const std::string& benchmark_name, Row row, std::si
   cells_.emplace(benchmark_name, Cell{row, provider_index});
 }
 
-void ComparisonTable::print_column(const auto& value) {
+void ComparisonTable::print_column(const std::string& value) {
   const auto longest = std::max_element(providers_.begin(), providers_.end(),
                                         [](const auto& left, const auto& right) { return left.size() < right.size(); });
   const int ratio_title_width = static_cast<int>(providers_.front().size() + 1 + longest->size());
@@ -40,7 +49,7 @@ void ComparisonTable::print_column(const auto& value) {
 }
 
 bool ComparisonTable::ReportContext(const Context& /*context*/) {
-  GetOutputStream() << std::setw(kMetricWidth) << "" << std::fixed;
+  GetOutputStream() << std::setw(kMetricWidth) << "";
   print_column("size");
   for (const auto& provider : providers_) print_column(provider);
   for (const auto& other : std::span{providers_}.subspan(1)) print_column(providers_.front() + "/" + other);
@@ -66,10 +75,10 @@ void ComparisonTable::print_row() {
   auto& out = GetOutputStream();
   out << std::left << std::setw(kMetricWidth) << std::string{row_->metric->name} + ", " + row_->metric->unit;
   print_column(size_text(row_->message_size));
-  out << std::setprecision(3);
-  for (const auto& samples : samples_) print_column(median(samples));
-  out << std::setprecision(2);
-  for (const auto& other : std::span{samples_}.subspan(1)) print_column(median(samples_.front()) / median(other));
+  for (const auto& samples : samples_) print_column(figure_text(median(samples), 3));
+  for (const auto& other : std::span{samples_}.subspan(1)) {
+    print_column(figure_text(median(samples_.front()) / median(other), 2));
+  }
   out << std::endl;
   for (auto& samples : samples_) samples.clear();
 }

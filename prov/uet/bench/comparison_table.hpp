@@ -36,7 +36,7 @@ class ComparisonTable : public benchmark::BenchmarkReporter {
   };
 
   void print_row();
-  void print_column(const auto& value);
+  void print_column(const std::string& value);
 
   std::vector<std::string> providers_;
   std::map<std::string, Cell> cells_;
