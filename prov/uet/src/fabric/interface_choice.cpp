@@ -39,7 +39,7 @@ Interfaces allowed_interfaces(const Settings& settings) {
       refuse_setting("FI_UET_IFACE has \"" + item + "\", which matches no interface; the candidates are " + list(all));
     }
   }
-  std::ranges::stable_partition(allowed, &net::Interface::usable);
+  std::ranges::stable_sort(allowed, std::greater{}, &net::Interface::usable);
   return allowed;
 }
 
