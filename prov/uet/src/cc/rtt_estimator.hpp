@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+
 #include "util/time.hpp"
 
 namespace uet::cc {
@@ -8,22 +10,30 @@ namespace uet::cc {
 class RttEstimator {
  public:
   void add(Duration sample) noexcept {
+    // A peer that was not running gives a huge sample, which says nothing of the next. A path that really is longer
+    // gets through this limit in a few steps.
+    latest_ = std::min(sample, kLargestStep * std::max(slow(4), kGuess));
     if (measured_) {
-      deviation_ += (std::chrono::abs(sample - smoothed_) - deviation_) / 4;
-      smoothed_ += (sample - smoothed_) / 8;
+      deviation_ += (std::chrono::abs(latest_ - smoothed_) - deviation_) / 4;
+      smoothed_ += (latest_ - smoothed_) / 8;
     } else {
-      smoothed_ = sample;
-      deviation_ = sample / 2;
+      smoothed_ = latest_;
+      deviation_ = latest_ / 2;
       measured_ = true;
     }
   }
 
   /// A round trip that is `deviations` slower than usual.
   Duration slow(int deviations) const noexcept { return smoothed_ + deviations * deviation_; }
+  Duration latest() const noexcept { return latest_; }
 
  private:
+  static constexpr Duration kGuess = 1ms;
+  static constexpr int kLargestStep = 4;
+
   bool measured_ = false;
-  Duration smoothed_ = 1ms;
+  Duration latest_ = kGuess;
+  Duration smoothed_ = kGuess;
   Duration deviation_{};
 };
 

@@ -306,7 +306,10 @@ void Initiator::withdraw(Slot& slot) noexcept {
   slot.state = State::kQueued;
 }
 
-Duration Initiator::probe_timeout() const noexcept { return congestion_.rtt.slow(2) + kAckDelay * 3 / 2; }
+/// A needless probe costs little, so this does not wait for the estimate to forget a bad spell.
+Duration Initiator::probe_timeout() const noexcept {
+  return std::min(congestion_.rtt.slow(2), 4 * congestion_.rtt.latest()) + kAckDelay * 3 / 2;
+}
 
 Duration Initiator::retransmit_timeout() const noexcept {
   return congestion_.rtt.slow(0) + congestion_.rtt.slow(4) + kMinRetransmitTimeout;
