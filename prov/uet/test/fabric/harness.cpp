@@ -1,0 +1,194 @@
+#include "test/fabric/harness.hpp"
+
+#include <poll.h>
+#include <rdma/fi_ext_uet.h>
+
+#include <chrono>
+#include <thread>
+
+namespace uet::test {
+
+void check(ssize_t result, const char* file, int line) {
+  if (result >= 0) return;
+  throw std::runtime_error{std::string{file} + ":" + std::to_string(line) + ": " +
+                           fi_strerror(static_cast<int>(-result))};
+}
+
+void wait_until(const std::function<bool()>& done) {
+  const auto deadline = std::chrono::steady_clock::now() + std::chrono::milliseconds{kHangMilliseconds};
+  while (!done()) {
+    if (std::chrono::steady_clock::now() > deadline) throw std::runtime_error{"the wait never ended"};
+    std::this_thread::yield();
+  }
+}
+
+bool is_readable(int fd, int timeout) {
+  pollfd request{.fd = fd, .events = POLLIN};
+  return check_errno(poll(&request, 1, timeout), "poll") == 1;
+}
+
+Owned<fi_info> empty_hints() { return Owned<fi_info>{fi_allocinfo()}; }
+
+Owned<fi_info> get_info(const Query& query) {
+  fi_info* list = nullptr;
+  const int result = fi_getinfo(query.version, query.node, query.service, query.flags, query.hints, &list);
+  if (result != -FI_ENODATA) check(result);
+  return Owned<fi_info>{list};
+}
+
+std::vector<std::string> names(const Owned<fi_info>& list) {
+  std::vector<std::string> result;
+  for (const fi_info* info = list.get(); info; info = info->next) {
+    result.push_back(std::string{info->domain_attr->name} + " " + info->fabric_attr->name);
+  }
+  return result;
+}
+
+std::string text_of(const void* socket_address) {
+  return socket_address ? net::to_string(net::from_sockaddr(socket_address).value()) : "none";
+}
+
+Site::Site(const Options& options) {
+  const auto hints = empty_hints();
+  hints->caps = options.caps;
+  hints->tx_attr->msg_order = options.order;
+  hints->tx_attr->op_flags = options.transmit_flags;
+  hints->domain_attr->mr_mode = options.mr_mode;
+  info = get_info({hints.get(), options.host, options.service, FI_SOURCE, options.version});
+  if (!info) throw std::runtime_error{"the provider offers nothing"};
+  fabric = make<fid_fabric>([&](auto** out) { return fi_fabric(info->fabric_attr, out, nullptr); });
+  domain = make<fid_domain>([&](auto** out) { return fi_domain(fabric.get(), info.get(), out, nullptr); });
+}
+
+Owned<fid_av> Site::open_av(fi_av_attr attr) const {
+  return make<fid_av>([&](auto** out) { return fi_av_open(domain.get(), &attr, out, nullptr); });
+}
+
+Owned<fid_cq> Site::open_cq(fi_cq_attr attr) const {
+  return make<fid_cq>([&](auto** out) { return fi_cq_open(domain.get(), &attr, out, nullptr); });
+}
+
+Owned<fid_eq> Site::open_eq(fi_eq_attr attr) const {
+  return make<fid_eq>([&](auto** out) { return fi_eq_open(fabric.get(), &attr, out, nullptr); });
+}
+
+Owned<fid_ep> Site::open_endpoint() const {
+  return make<fid_ep>([&](auto** out) { return fi_endpoint(domain.get(), info.get(), out, nullptr); });
+}
+
+net::Address name_of(const Owned<fid_ep>& endpoint) {
+  sockaddr_storage name{};
+  std::size_t size = sizeof name;
+  check(fi_getname(&endpoint->fid, &name, &size));
+  return net::from_sockaddr(&name).value();
+}
+
+fi_addr_t insert(const Owned<fid_av>& av, const net::Address& address) {
+  fi_addr_t handle = FI_ADDR_NOTAVAIL;
+  EXPECT_EQ(fi_av_insert(av.get(), net::SocketAddress{address}.get(), 1, &handle, 0, nullptr), 1);
+  return handle;
+}
+
+Buffer pattern(std::size_t size, std::uint64_t seed) {
+  Buffer buffer(size);
+  for (std::size_t i = 0; i < size; ++i) buffer[i] = static_cast<std::uint8_t>(hash_words(seed + 1, i));
+  return buffer;
+}
+
+Node::Node(const Options& options) : Site{options}, av{open_av()}, cq{open_cq(options.cq)}, endpoint{open_endpoint()} {
+  check(fi_ep_bind(ep(), &av->fid, 0));
+  check(fi_ep_bind(ep(), &cq->fid, FI_TRANSMIT | FI_RECV | options.bind_flags));
+  check(fi_enable(ep()));
+}
+
+std::uint64_t Node::counter(std::string_view name) const {
+  std::array<fi_uet_counter, 128> counters{};
+  std::size_t size = sizeof counters;
+  check(fi_getopt(&endpoint->fid, FI_OPT_ENDPOINT, FI_UET_OPT_COUNTERS, counters.data(), &size));
+  for (const fi_uet_counter& each : std::span{counters}.first(size / sizeof(fi_uet_counter))) {
+    if (each.name == name) return each.value;
+  }
+  throw std::runtime_error{std::string{name} + " is not a counter"};
+}
+
+void Node::poll() {
+  for (;;) {
+    Entry entry{};
+    fi_cq_err_entry& fields = entry;
+    const ssize_t result = fi_cq_read(cq.get(), &fields, 1);
+    if (result == -FI_EAGAIN) return;
+    check(result == -FI_EAVAIL ? fi_cq_readerr(cq.get(), &fields, 0) : result);
+    if (entry.err != 0) entry.text = fi_cq_strerror(cq.get(), entry.prov_errno, entry.err_data, nullptr, 0);
+    entries.push_back(entry);
+  }
+}
+
+Entry Node::next() {
+  wait_until([this] { return !entries.empty() || !has_no_entry(); });
+  Entry entry = entries.front();
+  entries.pop_front();
+  return entry;
+}
+
+Entry Node::next_success() {
+  Entry entry = next();
+  if (entry.err != 0) throw std::runtime_error{"an operation failed: " + entry.text};
+  return entry;
+}
+
+bool Node::has_no_entry() {
+  poll();
+  return entries.empty();
+}
+
+void Node::wait_for_counter(std::string_view name, std::uint64_t value) {
+  wait_until([&] {
+    poll();
+    return counter(name) == value;
+  });
+}
+
+void Node::post(const std::function<ssize_t()>& call) {
+  wait_until([&] {
+    const ssize_t result = call();
+    if (result == -FI_EAGAIN) {
+      poll();
+      return false;
+    }
+    check(result);
+    return true;
+  });
+}
+
+void Node::send(fi_addr_t to, const Buffer& buffer, std::uint64_t tag, std::uint64_t flags, std::uint64_t data) {
+  const iovec whole{const_cast<std::uint8_t*>(buffer.data()), buffer.size()};
+  const fi_msg_tagged message{&whole, nullptr, 1, to, tag, 0, const_cast<Buffer*>(&buffer), data};
+  post([&] { return fi_tsendmsg(ep(), &message, flags); });
+}
+
+void Node::receive(Buffer& buffer, std::uint64_t tag, std::uint64_t ignore, fi_addr_t from, std::uint64_t flags) {
+  const iovec whole{buffer.data(), buffer.size()};
+  const fi_msg_tagged message{&whole, nullptr, 1, from, tag, ignore, &buffer};
+  post([&] { return fi_trecvmsg(ep(), &message, flags); });
+}
+
+Buffer Node::take(std::size_t size, std::uint64_t tag, std::uint64_t ignore) {
+  Buffer buffer(size);
+  receive(buffer, tag, ignore, FI_ADDR_UNSPEC, FI_COMPLETION);
+  const Entry entry = next_success();
+  EXPECT_EQ(entry.op_context, &buffer);
+  buffer.resize(entry.len);
+  return buffer;
+}
+
+void Pair::transfer(std::size_t size) {
+  const Buffer sent = pattern(size, size);
+  Buffer received(size);
+  receiver.receive(received, size, 0, FI_ADDR_UNSPEC, FI_COMPLETION);
+  sender.send(to, sent, size, FI_COMPLETION | FI_DELIVERY_COMPLETE);
+  EXPECT_EQ(receiver.next_success().len, size);
+  EXPECT_EQ(sender.next_success().op_context, &sent);
+  EXPECT_EQ(received, sent);
+}
+
+}  // namespace uet::test

@@ -1,0 +1,108 @@
+#include "fabric/quantity.hpp"
+#include "test/fabric/harness.hpp"
+
+namespace uet::test {
+namespace {
+
+using fabric::kBytes;
+using fabric::kCount;
+using fabric::kNanoseconds;
+using fabric::parse_quantity;
+using testing::HasSubstr;
+
+TEST(Quantity, ReadsWhatPeopleType) {
+  for (const char* text : {"1572864", "1536K", "1536 kb", "1.5MiB", "1.5 m", "1572864 Bytes"}) {
+    EXPECT_EQ(parse_quantity(text, kBytes), 1536 * kKiB) << text;
+  }
+  for (const char* text : {"90", "90s", "90 SEC", "1.5min", "90000ms", "9e7us", "0.025h"}) {
+    EXPECT_EQ(parse_quantity(text, kNanoseconds), 90'000'000'000U) << text;
+  }
+  EXPECT_EQ(parse_quantity("4M", kCount), 4 * kMiB);
+}
+
+TEST(Quantity, RefusesTheRest) {
+  for (const char* text : {"", "MiB", "-1", "1.5", "1 s", "1 KiB KB", "0x10", "nan", "inf", "1e30", "1,5M"}) {
+    EXPECT_EQ(parse_quantity(text, kBytes), std::nullopt) << text;
+  }
+}
+
+TEST(Settings, AreDeclaredWithTheirDefaults) {
+  fi_param* parameters = nullptr;
+  int count = 0;
+  check(fi_getparams(&parameters, &count));
+  std::map<std::string, std::string> ours;
+  for (const fi_param& parameter : std::span{parameters, static_cast<std::size_t>(count)}) {
+    if (std::string_view{parameter.name}.starts_with("FI_UET_")) ours[parameter.name + 7] = parameter.help_string;
+  }
+  fi_freeparams(parameters);
+  for (const char* name : {"IFACE", "PORT_RANGE", "ENTROPY_PORTS", "UNEXPECTED_BYTES", "UNEXPECTED_MESSAGES",
+                           "MAX_WINDOW", "IDLE_TIMEOUT", "PEER_TIMEOUT", "LINGER"}) {
+    EXPECT_THAT(ours[name], HasSubstr("(default: ")) << name;
+  }
+  EXPECT_THAT(ours["UNEXPECTED_BYTES"], HasSubstr("(default: 64MiB)"));
+}
+
+TEST(Settings, MayBeEmptyQuotedOrEndInACarriageReturn) {
+  set("FI_UET_LINGER", " 5 S\r");
+  set("FI_UET_MAX_WINDOW", "\"1mb\"");
+  set("FI_UET_IFACE", "");
+  EXPECT_TRUE(get_info());
+}
+
+TEST(Settings, AWrongOneIsRefusedWithItsNameValueAndRange) {
+  const std::vector<std::array<std::string, 3>> cases{
+      {"FI_UET_ENTROPY_PORTS", "256", "from 1 to 255"},   {"FI_UET_ENTROPY_PORTS", "0", "from 1 to 255"},
+      {"FI_UET_UNEXPECTED_BYTES", "lots", "a size"},      {"FI_UET_UNEXPECTED_MESSAGES", "-1", "a whole number"},
+      {"FI_UET_MAX_WINDOW", "1", "from 16KiB to 256MiB"}, {"FI_UET_IDLE_TIMEOUT", "1MiB", "a time"},
+      {"FI_UET_PEER_TIMEOUT", "0", "from 10ms to 24h"},   {"FI_UET_LINGER", "forever", "a time"},
+      {"FI_UET_PORT_RANGE", "6000-5000", "FIRST-LAST"},   {"FI_UET_PORT_RANGE", "1-70000", "FIRST-LAST"},
+      {"FI_UET_PORT_RANGE", "5000-", "FIRST-LAST"},
+  };
+  for (const auto& [name, value, allowed] : cases) {
+    set(name, value);
+    testing::internal::CaptureStderr();
+    EXPECT_FALSE(get_info());
+    EXPECT_THAT(testing::internal::GetCapturedStderr(),
+                testing::AllOf(HasSubstr(name), HasSubstr('"' + value + '"'), HasSubstr(allowed)));
+    set(name, "");
+  }
+}
+
+TEST(Settings, EndpointsListenInThePortRangeUntilItIsFull) {
+  set("FI_UET_PORT_RANGE", "5000 - 5002");
+  const Site site;
+  const FileDescriptor taken = bind_udp(address("127.0.0.1", 5001));
+  const auto first = site.open_endpoint();
+  const auto second = site.open_endpoint();
+  EXPECT_THAT((std::array{name_of(first).port, name_of(second).port}), testing::UnorderedElementsAre(5000, 5002));
+  fid_ep* third = nullptr;
+  EXPECT_EQ(fi_endpoint(site.domain.get(), site.info.get(), &third, nullptr), -FI_EADDRINUSE);
+  EXPECT_EQ(name_of(Node{{.service = "9228"}}.endpoint).port, 9228);
+}
+
+TEST(Settings, EndpointsOfADomainShareTheEntropyPorts) {
+  set("FI_UET_ENTROPY_PORTS", "5");
+  const Site site;
+  const std::size_t before = udp_sockets().size();
+  auto first = site.open_endpoint();
+  auto second = site.open_endpoint();
+  EXPECT_EQ(udp_sockets().size(), before + 5 + 2);
+  first.reset();
+  second.reset();
+  EXPECT_EQ(udp_sockets().size(), before);
+}
+
+TEST(Settings, TheExtremesStillCarryTraffic) {
+  set("FI_UET_MAX_WINDOW", "16KiB");
+  set("FI_UET_ENTROPY_PORTS", "1");
+  set("FI_UET_IDLE_TIMEOUT", "1ms");
+  Pair{}.transfer(kMiB);
+  set("FI_UET_MAX_WINDOW", "256MiB");
+  set("FI_UET_ENTROPY_PORTS", "255");
+  set("FI_UET_IDLE_TIMEOUT", "24h");
+  set("FI_UET_PEER_TIMEOUT", "24h");
+  Pair{}.transfer(16 * kMiB);
+}
+
+}  // namespace
+}  // namespace uet::test
