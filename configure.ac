@@ -29,5 +29,9 @@ PKG_CHECK_MODULES([TOOLS], [benchmark CLI11], [have_tools=yes],
   [AC_MSG_WARN([uet-bench and uet-stream need Google Benchmark and CLI11, and will not be built])])
 AM_CONDITIONAL([TOOLS_ENABLED], [test "$have_tools" = yes])
 
+AC_CHECK_PROGS([MD2MAN], [go-md2man])
+AS_IF([test -z "$MD2MAN"], [AC_MSG_WARN([the man pages need go-md2man, and will not be built])])
+AM_CONDITIONAL([MAN_PAGES_ENABLED], [test -n "$MD2MAN"])
+
 AC_CONFIG_FILES([Makefile])
 AC_OUTPUT
