@@ -179,7 +179,7 @@ void Endpoint::set_name(void* address, std::size_t size) {
   listen(&required(static_cast<const std::byte*>(address)), size);
 }
 
-void Endpoint::cancel(void* context) {
+void Endpoint::cancel(void* context) const {
   if (receive_.driver) receive_.driver->cancel(context);
 }
 

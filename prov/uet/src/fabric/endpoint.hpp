@@ -36,7 +36,7 @@ class Endpoint final : public Object<Endpoint, fid_ep>, private ses::CompletionS
   int get_option(int level, int name, void* value, std::size_t* size);
   int get_name(void* address, std::size_t* size) const;
   void set_name(void* address, std::size_t size);
-  void cancel(void* context);
+  void cancel(void* context) const;
 
  private:
   void listen(const void* address, std::size_t size);

@@ -1,5 +1,6 @@
 #include "fabric/getinfo.hpp"
 
+#include <algorithm>
 #include <cstdlib>
 #include <cstring>
 
@@ -125,10 +126,11 @@ InfoPtr getinfo(std::uint32_t api_version, const char* node, const char* service
 
   const net::Subnet best = choices.front().interface.subnet();
   InfoPtr list;
-  for (auto choice = choices.rbegin(); choice != choices.rend(); ++choice) {
+  std::ranges::reverse(choices);  // The list is built from its end.
+  for (Choice& choice : choices) {
     // MPICH spreads its ranks over every entry with a PCI address, and would include the management network.
-    if (settings.interfaces.empty() && choice->interface.subnet() != best) choice->interface.hardware.pci.reset();
-    InfoPtr entry = make_entry(*attributes, *choice);
+    if (settings.interfaces.empty() && choice.interface.subnet() != best) choice.interface.hardware.pci.reset();
+    InfoPtr entry = make_entry(*attributes, choice);
     attach_open_objects(HintedObjects{asked}, *entry);
     entry->next = list.release();
     list = std::move(entry);

@@ -14,7 +14,7 @@ class RegionTable {
  public:
   enum class Keys : std::uint8_t { kCallers, kOurs };
 
-  explicit RegionTable(Keys keys) noexcept : keys_{keys} {}
+  explicit RegionTable(Keys keys) : keys_{keys} {}
 
   /// Returns the region's key. Throws FI_ENOKEY if it is taken.
   std::uint64_t add(MemoryRegion& region, std::uint64_t requested_key);
