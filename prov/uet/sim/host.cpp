@@ -13,11 +13,15 @@ Host::~Host() = default;
 
 bool Host::post(const ses::SendRequest& request) { return engine_->send(request, network_.now()); }
 
+bool Host::post_access(const ses::AccessRequest& request) { return engine_->send(request, network_.now()); }
+
 void Host::post(const ses::ReceiveRequest& request) {
-  with_inbox([&](ses::Inbox& inbox) { inbox.receive(request); });
+  with_inbox([&](ses::Inbox& inbox) { inbox.receive(request); }, request.queue);
 }
 
-void Host::with_inbox(const std::function<void(ses::Inbox&)>& call) { engine_->receive(call, network_.now()); }
+void Host::with_inbox(const std::function<void(ses::Inbox&)>& call, ses::QueueIndex queue) {
+  engine_->receive(queue, call, network_.now());
+}
 
 void Host::begin_close() { engine_->begin_close(network_.now()); }
 

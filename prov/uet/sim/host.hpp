@@ -23,12 +23,15 @@ class Host final : private net::PacketSink, private ses::CompletionSink {
   const Counters& counters() const noexcept { return engine_->counters(); }
   const std::vector<ses::Completion>& completions() const noexcept { return completions_; }
   const std::vector<ses::Status>& lost_sends() const noexcept { return lost_sends_; }
+  const std::vector<ses::RemoteAccess>& accesses() const noexcept { return accesses_; }
   const std::vector<std::string>& warnings() const noexcept { return warnings_; }
 
   [[nodiscard]] bool post(const ses::SendRequest& request);
+  [[nodiscard]] bool post_access(const ses::AccessRequest& request);
+  ses::Regions& regions() noexcept { return engine_->regions(); }
   void post(const ses::ReceiveRequest& request);
   /// For the other calls on the receiving side.
-  void with_inbox(const std::function<void(ses::Inbox&)>& call);
+  void with_inbox(const std::function<void(ses::Inbox&)>& call, ses::QueueIndex queue = 0);
 
   void begin_close();
   /// Once this holds the host hears nothing more, like a process that has exited.
@@ -52,6 +55,7 @@ class Host final : private net::PacketSink, private ses::CompletionSink {
   void lost_send(const net::Address& /*peer*/, bool /*tagged*/, ses::Status status) noexcept override {
     lost_sends_.push_back(status);
   }
+  void accessed(const ses::RemoteAccess& access) noexcept override { accesses_.push_back(access); }
   void warn(const net::Address& /*peer*/, std::string_view problem) noexcept override {
     warnings_.emplace_back(problem);
   }
@@ -61,6 +65,7 @@ class Host final : private net::PacketSink, private ses::CompletionSink {
   core::Config config_;
   std::vector<ses::Completion> completions_;
   std::vector<ses::Status> lost_sends_;
+  std::vector<ses::RemoteAccess> accesses_;
   std::vector<std::string> warnings_;
   std::vector<Packet> socket_;
   bool running_ = true;

@@ -36,6 +36,7 @@ std::ostream& operator<<(std::ostream& out, const Packet& packet) {
       << " psn " << header[PdcHeader::kPsn].value() << (header[PdcHeader::kRetransmitted] ? " retx" : "");
   switch (header[PdcHeader::kType]) {
     case PdsType::kRudRequest:
+    case PdsType::kRodRequest:
       describe_request(out, *View<wire::Request>::parse(packet.bytes));
       return out;
     case PdsType::kAckCc:

@@ -7,10 +7,24 @@
 
 namespace uet::core {
 
+enum class Delivery : std::uint8_t {
+  kSprayed,     ///< RUD.
+  kSinglePath,  ///< ROD, with go-back-N.
+  kDatagram,    ///< UUD: untagged sends of one packet, which may be lost.
+};
+
 struct Config {
-  /// Whether our sends match at their receivers in the order sent.
+  Delivery delivery = Delivery::kSprayed;
+  /// Whether our operations begin at their peers in the order posted. Sends then match in that order, and atomics and
+  /// anything else of one packet take effect in it.
   bool ordered = true;
-  /// Sends to one peer that may be on their way at once. Deferred ones do not count.
+  /// With `ordered`: a write of any size has landed before the next operation begins.
+  bool after_write_order = false;
+  /// With `ordered`: a read of any size is not changed by a later write or atomic.
+  bool write_after_read_order = false;
+  /// Receive queues, from 1 to 256.
+  std::size_t queues = 1;
+  /// Operations to one peer that may be on their way at once. Deferred ones do not count.
   std::size_t send_queue_size = 1024;
   /// Payload kept for messages that have no receive yet. Past it, payloads wait at their senders.
   std::size_t unexpected_bytes = 64 * kMiB;

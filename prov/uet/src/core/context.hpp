@@ -6,7 +6,7 @@
 #include "core/config.hpp"
 #include "core/pdc_table.hpp"
 #include "pds/closed_pdcs.hpp"
-#include "ses/inbox.hpp"
+#include "ses/intake.hpp"
 
 namespace uet::core {
 
@@ -15,13 +15,23 @@ using Random = std::function<std::uint64_t()>;
 /// What the peers of one endpoint share.
 struct Context {
   Context(const Config& settings, std::uint16_t listening_port, Random source, net::PacketSink& network,
-          ses::CompletionSink& sink, ses::Outboxes& outboxes)
+          ses::CompletionSink& sink, std::shared_ptr<ses::ReceiveQueue> shared_receives, ses::Outboxes& outboxes)
       : config{settings},
         port{listening_port},
         random{std::move(source)},
         out{network, counters},
         services{.sink = &sink, .counters = counters},
-        inbox{{settings.unexpected_bytes, settings.unexpected_messages}, services, outboxes} {}
+        intake{{settings.unexpected_bytes, settings.unexpected_messages},
+               settings.queues,
+               std::move(shared_receives),
+               services,
+               outboxes} {}
+
+  /// Of the packets to `peer`.
+  std::size_t packet_size(const net::Address& peer) const noexcept {
+    constexpr std::size_t kSmallest = 548;
+    return std::clamp(out.sink().max_packet_size(peer), kSmallest, wire::kMaxPacketSize);
+  }
 
   Config config;
   std::uint16_t port;
@@ -29,12 +39,13 @@ struct Context {
   /// Tells this endpoint from an earlier one with the same address.
   std::uint64_t incarnation = random();
   std::uint32_t last_flow = static_cast<std::uint32_t>(random());
+  std::uint32_t last_rudi_packet = static_cast<std::uint32_t>(random());
   Counters counters;
   pds::Transmitter out;
   PdcTable pdcs{random(), counters};
   pds::ClosedPdcs closed_pdcs;
   ses::Services services;
-  ses::Inbox inbox;
+  ses::Intake intake;
   std::pmr::unsynchronized_pool_resource held_packets{{.largest_required_pool_block = wire::kMaxPacketSize}};
   /// When a packet of ours last reached its end.
   Time last_delivery;

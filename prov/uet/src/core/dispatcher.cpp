@@ -34,12 +34,21 @@ void Dispatcher::dispatch(const net::Packet& packet, Time now) {
   if (outcome == Outcome::kStray) ++counters.rx_stray;
 }
 
-Dispatcher::Outcome Dispatcher::route(const net::Packet& packet, Time now) {
+Outcome Dispatcher::route(const net::Packet& packet, Time now) {
   const auto prologue = View<wire::Prologue>::parse(packet.bytes);
   if (!prologue || packet.bytes.size() > wire::kMaxPacketSize) return Outcome::kMalformed;
-  switch ((*prologue)[wire::Prologue::kType]) {
+  const PdsType type = (*prologue)[wire::Prologue::kType];
+  if ((type == PdsType::kUudRequest) != (context_.config.delivery == Delivery::kDatagram)) return Outcome::kMalformed;
+  switch (type) {
     case PdsType::kRudRequest:
+    case PdsType::kRodRequest:
       return on_request(packet, now);
+    case PdsType::kUudRequest:
+      return take_datagram(context_, packet);
+    case PdsType::kRudiRequest:
+      return serve_rudi(context_, packet);
+    case PdsType::kRudiResponse:
+      return on_rudi_response(packet, now);
     case PdsType::kAck:
     case PdsType::kAckCc:
       return on_ack(packet.source, packet.bytes, now);
@@ -52,7 +61,7 @@ Dispatcher::Outcome Dispatcher::route(const net::Packet& packet, Time now) {
   }
 }
 
-Dispatcher::Outcome Dispatcher::on_request(const net::Packet& packet, Time now) {
+Outcome Dispatcher::on_request(const net::Packet& packet, Time now) {
   using wire::Request;
   const auto header = View<Request>::parse(packet.bytes);
   if (!header || (*header)[Request::kSourcePdc] == wire::PdcId::kNone) return Outcome::kMalformed;
@@ -68,14 +77,16 @@ Dispatcher::Outcome Dispatcher::on_request(const net::Packet& packet, Time now) 
   if (!request) return Outcome::kMalformed;
   if (!request->ack.empty()) on_ack(packet.source, request->ack, now);
 
-  const pds::Arrival arrival{.psn = (*header)[Request::kPsn],
-                             .size = packet.bytes.size(),
-                             .retransmitted = (*header)[Request::kRetransmitted],
-                             .marked = packet.congestion_experienced,
-                             .ack_within = ack_delay(*header, *request)};
+  const pds::Arrival arrival{
+      .mode = (*header)[Request::kType] == PdsType::kRodRequest ? pds::Mode::kRod : pds::Mode::kRud,
+      .psn = (*header)[Request::kPsn],
+      .size = packet.bytes.size(),
+      .retransmitted = (*header)[Request::kRetransmitted],
+      .marked = packet.congestion_experienced,
+      .ack_within = ack_delay(*header, *request)};
   const pds::Link link = link_of(packet.source, *header);
   const auto [flow, target] =
-      opening ? find_or_open_target(packet.source.ip, *header, *opening, now) : find_target(link);
+      opening ? find_or_open_target(packet.source.ip, *header, *opening, arrival.mode, now) : find_target(link);
   if (target == nullptr)
     return opening ? Outcome::kStray : refuse_unknown(link, arrival.psn, arrival.retransmitted, now);
 
@@ -84,7 +95,7 @@ Dispatcher::Outcome Dispatcher::on_request(const net::Packet& packet, Time now) 
   return Outcome::kTaken;
 }
 
-Dispatcher::Outcome Dispatcher::on_ack(const net::Address& source, Bytes bytes, Time now) {
+Outcome Dispatcher::on_ack(const net::Address& source, Bytes bytes, Time now) {
   const auto ack = View<wire::Ack>::parse(bytes);
   if (!ack) return Outcome::kMalformed;
   const pds::Link link = link_of(source, *ack);
@@ -100,7 +111,7 @@ Dispatcher::Outcome Dispatcher::on_ack(const net::Address& source, Bytes bytes, 
   return flow != nullptr && flow->on_ack(*selective, now) ? Outcome::kTaken : Outcome::kStray;
 }
 
-Dispatcher::Outcome Dispatcher::on_nack(const net::Packet& packet, Time now) {
+Outcome Dispatcher::on_nack(const net::Packet& packet, Time now) {
   const auto nack = View<wire::Nack>::parse(packet.bytes);
   if (!nack) return Outcome::kMalformed;
   const pds::Link link = link_of(packet.source, *nack);
@@ -111,7 +122,7 @@ Dispatcher::Outcome Dispatcher::on_nack(const net::Packet& packet, Time now) {
   return flow != nullptr && flow->on_nack(*nack, now) ? Outcome::kTaken : Outcome::kStray;
 }
 
-Dispatcher::Outcome Dispatcher::on_control(const net::Packet& packet, Time now) {
+Outcome Dispatcher::on_control(const net::Packet& packet, Time now) {
   using wire::Control;
   using wire::ControlType;
   const auto control = View<Control>::parse(packet.bytes);
@@ -133,6 +144,15 @@ Dispatcher::Outcome Dispatcher::on_control(const net::Packet& packet, Time now) 
   return refuse_unknown(link, psn, (*control)[Control::kRetransmitted], now);
 }
 
+Outcome Dispatcher::on_rudi_response(const net::Packet& packet, Time now) {
+  const std::optional<RudiResponse> response = RudiResponse::parse(packet);
+  if (!response) return Outcome::kMalformed;
+  Peer* peer = peers_.find(response->from);
+  if (peer == nullptr || peer->rudi_flow() == nullptr) return Outcome::kStray;
+  peers_.wake(*peer);
+  return peer->rudi_flow()->on_response(*response, now) ? Outcome::kTaken : Outcome::kStray;
+}
+
 /// The peer that owns the link's local end, woken since a packet is about to change it.
 Peer* Dispatcher::peer_of(const pds::Link& link) noexcept {
   Peer* peer = context_.pdcs.find(link.local);
@@ -148,7 +168,7 @@ Peer::Inbound Dispatcher::find_target(const pds::Link& link) noexcept {
 }
 
 Peer::Inbound Dispatcher::find_or_open_target(const net::Ip& source, const View<wire::Request>& header,
-                                              const View<Opening>& opening, Time now) {
+                                              const View<Opening>& opening, pds::Mode mode, Time now) {
   using wire::Request;
   const pds::Link link{.peer = {source, opening[Opening::kListeningPort]}, .remote = header[Request::kSourcePdc]};
   const wire::Psn start = header[Request::kPsn] - header[Request::kPsnOffset];
@@ -157,15 +177,14 @@ Peer::Inbound Dispatcher::find_or_open_target(const net::Ip& source, const View<
 
   const auto name = pds::ClosedPdcs::name(link.peer, opening[Opening::kIncarnation], link.remote, start);
   const bool closed = context_.leaving || context_.closed_pdcs.contains(name, now);
-  if (!closed && !context_.pdcs.full()) return peer.open_target(opening, link.remote, start, now);
+  if (!closed && !context_.pdcs.full()) return peer.open_target(opening, link.remote, start, mode, now);
   context_.out.send_nack(link, closed ? NackCode::kClosingInError : NackCode::kNoPdc, header[Request::kPsn],
                          header[Request::kRetransmitted]);
   return {};
 }
 
 /// Only a PDC that we cannot have known invites the peer to send its packets again on a new one.
-Dispatcher::Outcome Dispatcher::refuse_unknown(const pds::Link& link, wire::Psn psn, bool retransmitted,
-                                               Time now) noexcept {
+Outcome Dispatcher::refuse_unknown(const pds::Link& link, wire::Psn psn, bool retransmitted, Time now) noexcept {
   const bool closed = context_.closed_pdcs.contains(pds::ClosedPdcs::name(link), now);
   context_.out.send_nack({.peer = link.peer, .remote = link.remote},
                          closed ? NackCode::kClosingInError : NackCode::kUnknownPdc, psn, retransmitted);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/connectionless.hpp"
 #include "core/peer_table.hpp"
 
 namespace uet::core {
@@ -12,18 +13,17 @@ class Dispatcher {
   void dispatch(const net::Packet& packet, Time now);
 
  private:
-  enum class Outcome : std::uint8_t { kTaken, kMalformed, kStray };
-
   Outcome route(const net::Packet& packet, Time now);
   Outcome on_request(const net::Packet& packet, Time now);
   Outcome on_ack(const net::Address& source, Bytes bytes, Time now);
   Outcome on_nack(const net::Packet& packet, Time now);
   Outcome on_control(const net::Packet& packet, Time now);
+  Outcome on_rudi_response(const net::Packet& packet, Time now);
 
   Peer* peer_of(const pds::Link& link) noexcept;
   Peer::Inbound find_target(const pds::Link& link) noexcept;
   Peer::Inbound find_or_open_target(const net::Ip& source, const wire::View<wire::Request>& header,
-                                    const wire::View<wire::Opening>& opening, Time now);
+                                    const wire::View<wire::Opening>& opening, pds::Mode mode, Time now);
   Outcome refuse_unknown(const pds::Link& link, wire::Psn psn, bool retransmitted, Time now) noexcept;
 
   Context& context_;

@@ -1,27 +1,35 @@
 #include "core/engine.hpp"
 
 namespace uet::core {
-namespace {
-
-bool has_obligations(Peer& peer) noexcept {
-  return peer.out_flow() != nullptr && peer.out_flow()->outbox().has_obligations();
-}
-
-}  // namespace
 
 Engine::Engine(const Config& config, std::uint16_t listening_port, Random random, net::PacketSink& network,
-               ses::CompletionSink& sink)
-    : warnings_only_{sink}, context_{config, listening_port, std::move(random), network, sink, *this} {}
+               ses::CompletionSink& sink, std::shared_ptr<ses::ReceiveQueue> shared_receives)
+    : warnings_only_{sink}, context_{config,  listening_port, std::move(random),
+                                     network, sink,           std::move(shared_receives),
+                                     *this} {}
 
-Engine::~Engine() { context_.services.sink = &warnings_only_; }
-
-bool Engine::send(const ses::SendRequest& request, Time now) {
+template <class Request>
+bool Engine::post(const Request& request, Time now) {
   Peer& peer = peers_.open(request.to);
   OutFlow& flow = peer.open_out_flow(now);
   ses::Outbox& outbox = flow.outbox(now);
-  if (outbox.depth() >= context_.config.send_queue_size) return false;
+  if (outbox.backlog() >= context_.config.send_queue_size) return false;
   outbox.post(request);
   if (flow.wants_flush(request.more, polls_, now)) peers_.advance(peer, now);
+  return true;
+}
+
+bool Engine::send(const ses::SendRequest& request, Time now) {
+  if (context_.config.delivery != Delivery::kDatagram) return post(request, now);
+  send_datagram(context_, request);
+  return true;
+}
+
+bool Engine::send(const ses::AccessRequest& request, Time now) {
+  if (!RudiFlow::carries(request)) return post(request, now);
+  Peer& peer = peers_.open(request.to);
+  if (!peer.open_rudi_flow(now).post(request)) return false;
+  if (!request.more) peers_.advance(peer, now);
   return true;
 }
 
@@ -35,7 +43,7 @@ void Engine::begin_close(Time now) {
   context_.services.sink = &warnings_only_;
   context_.last_delivery = now;
   now_ = now;
-  context_.inbox.close();
+  context_.intake.close();
   advance(now);
 }
 
@@ -51,12 +59,12 @@ ses::Outbox* Engine::find_outbox(const net::Address& peer) noexcept {
 
 void Engine::leave_if_drained(Time now) {
   bool waiting = false;
-  peers_.for_each([&](Peer& peer) { waiting = waiting || has_obligations(peer); });
+  peers_.for_each([&](Peer& peer) { waiting = waiting || peer.has_obligations(); });
   if (waiting && now < linger_deadline()) return;
 
   context_.leaving = true;
   peers_.for_each([&](Peer& peer) {
-    if (has_obligations(peer)) warnings_only_.warn(peer.address(), "did not take all our sends before we closed");
+    if (peer.has_obligations()) warnings_only_.warn(peer.address(), "did not take all our sends before we closed");
     peer.leave(now);
     peers_.wake(peer);
   });

@@ -9,17 +9,17 @@ namespace uet::core {
 class Engine : private ses::Outboxes {
  public:
   Engine(const Config& config, std::uint16_t listening_port, Random random, net::PacketSink& network,
-         ses::CompletionSink& sink);
-  /// Drops whatever is left, without completions.
-  ~Engine() override;
+         ses::CompletionSink& sink, std::shared_ptr<ses::ReceiveQueue> shared_receives = {});
 
   /// False if too much is on its way to that peer; nothing was done.
   [[nodiscard]] bool send(const ses::SendRequest& request, Time now);
+  [[nodiscard]] bool send(const ses::AccessRequest& request, Time now);
+  ses::Regions& regions() noexcept { return context_.intake.regions(); }
   /// Calls `post(ses::Inbox&)`, which posts or cancels receives, and asks for any payload that this makes wanted.
-  void receive(auto post, Time now) {
+  void receive(ses::QueueIndex queue, auto post, Time now) {
     now_ = now;
     restarted_ = nullptr;
-    post(context_.inbox);
+    post(context_.intake.inbox(queue));
     if (restarted_ != nullptr && restarted_->out_flow()->wants_flush(false, polls_, now)) {
       peers_.advance(*restarted_, now);
     }
@@ -51,12 +51,15 @@ class Engine : private ses::Outboxes {
     explicit WarningsOnly(ses::CompletionSink& sink) noexcept : sink_{sink} {}
     void complete(const ses::Completion& /*completion*/) noexcept override {}
     void lost_send(const net::Address& /*peer*/, bool /*tagged*/, ses::Status /*status*/) noexcept override {}
+    void accessed(const ses::RemoteAccess& /*access*/) noexcept override {}
     void warn(const net::Address& peer, std::string_view problem) noexcept override { sink_.warn(peer, problem); }
 
    private:
     ses::CompletionSink& sink_;
   };
 
+  template <class Request>
+  bool post(const Request& request, Time now);
   ses::Outbox& outbox(const net::Address& peer) override;
   ses::Outbox* find_outbox(const net::Address& peer) noexcept override;
 

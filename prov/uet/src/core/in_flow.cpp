@@ -16,7 +16,7 @@ InFlow::InFlow(Context& context, const net::Address& from, const wire::View<Open
       assembler_{from,
                  {flow_, opening[Opening::kOldestSequence]},
                  opening[Opening::kOrdered],
-                 context.inbox,
+                 context.intake,
                  context.counters},
       held_{&context.held_packets} {}
 
@@ -45,13 +45,13 @@ pds::Target* InFlow::owing_target() noexcept {
   return find_if([](const pds::Target& target) { return target.ack_deadline() != kNever; });
 }
 
-pds::Target& InFlow::open(PdcTable::Lease lease, wire::PdcId remote, wire::Psn start) {
+pds::Target& InFlow::open(PdcTable::Lease lease, wire::PdcId remote, wire::Psn start, pds::Mode mode) {
   const pds::Link link{from_, lease.id(), remote};
-  pdcs_.push_back({std::move(lease), {link, start, context_.out}});
+  pdcs_.push_back({std::move(lease), {link, start, mode, context_.out}});
   return pdcs_.back().target;
 }
 
-void InFlow::close_if(auto matches, Time now) {
+void InFlow::close_if(auto matches, ses::Status status, Time now) {
   pdcs_.remove_if([&](Pdc& pdc) {
     if (!matches(pdc)) return false;
     const pds::Link& link = pdc.target.link();
@@ -59,6 +59,7 @@ void InFlow::close_if(auto matches, Time now) {
     context_.closed_pdcs.add(pds::ClosedPdcs::name(link), now);
     return true;
   });
+  if (pdcs_.empty()) assembler_.abandon(status);
 }
 
 void InFlow::on_request(pds::Target& target, const RequestPacket& packet, Time now) {
@@ -96,7 +97,7 @@ bool InFlow::on_control(pds::Target& target, const wire::View<Control>& control,
       return true;
     case ControlType::kClose:
       if (!target.on_close(control[Control::kPsn])) return false;
-      close_if([&](const Pdc& pdc) { return &pdc.target == &target; }, now);
+      close_if([&](const Pdc& pdc) { return &pdc.target == &target; }, ses::Status::kPeerReset, now);
       return true;
     default:
       return false;
@@ -105,13 +106,13 @@ bool InFlow::on_control(pds::Target& target, const wire::View<Control>& control,
 
 void InFlow::advance(Time now) {
   if (now - last_heard_ >= context_.config.peer_timeout) {
-    assembler_.abandon(ses::Status::kPeerTimeout);
-    return close_if([](const Pdc&) { return true; }, now);
+    return close_if([](const Pdc&) { return true; }, ses::Status::kPeerTimeout, now);
   }
   for (Pdc& pdc : pdcs_) {
     if (now >= pdc.target.ack_deadline()) pdc.target.send_ack(now);
   }
-  if (context_.leaving) close_if([&](Pdc& pdc) { return !pdc.farewell->advance(context_.out, now); }, now);
+  if (!context_.leaving) return;
+  close_if([&](Pdc& pdc) { return !pdc.farewell->advance(context_.out, now); }, ses::Status::kCancelled, now);
 }
 
 Time InFlow::deadline() const noexcept {

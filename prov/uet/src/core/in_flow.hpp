@@ -29,7 +29,7 @@ class InFlow {
   bool is_opened_by(const wire::View<wire::Opening>& opening) const noexcept;
   pds::Target* find(wire::PdcId local) noexcept;
   pds::Target* find(wire::PdcId remote, wire::Psn start) noexcept;
-  pds::Target& open(PdcTable::Lease lease, wire::PdcId remote, wire::Psn start);
+  pds::Target& open(PdcTable::Lease lease, wire::PdcId remote, wire::Psn start, pds::Mode mode);
   /// One that owes an ACK, if any does.
   pds::Target* owing_target() noexcept;
 
@@ -60,7 +60,7 @@ class InFlow {
   pds::Target* find_if(auto matches) noexcept;
   void hold(pds::Target& target, const RequestPacket& packet, ses::Sequence sequence, Time now);
   void release_held(Time now);
-  void close_if(auto matches, Time now);
+  void close_if(auto matches, ses::Status status, Time now);
 
   Context& context_;
   net::Address from_;

@@ -16,7 +16,6 @@ constexpr std::size_t kBurstsPerWindow = 8;
 constexpr std::size_t kAcksPerWindow = 4;
 /// What a small packet counts for in both of those, so that a stream of them is sprayed and acknowledged too.
 constexpr std::size_t kLeastWeight = 2 * kKiB;
-constexpr std::size_t kMinPacketSize = 548;
 constexpr int kKeepAlivesPerTimeout = 16;
 
 }  // namespace
@@ -26,12 +25,14 @@ OutFlow::OutFlow(Context& context, Peer& peer, const net::Address& address, std:
       peer_{peer},
       address_{address},
       closing_{closing},
-      packet_size_{std::clamp(context.out.sink().max_packet_size(address), kMinPacketSize, wire::kMaxPacketSize)},
+      packet_size_{context.packet_size(address)},
       congestion_{.window{{wire::nominal_size(packet_size_), context.config.max_window}, now},
-                  .paths{context.out.sink().entropy_count(), context.random()}},
+                  .paths{context.out.sink().entropy_count(), mode() == pds::Mode::kRud, context.random()}},
       outbox_{{.peer = address,
                .first = {++context.last_flow, context.random() & UINT32_MAX},
                .ordered = context.config.ordered,
+               .after_write_order = context.config.after_write_order,
+               .write_after_read_order = context.config.write_after_read_order,
                .packet_size = packet_size_},
               context.services} {}
 
@@ -42,7 +43,7 @@ ses::Outbox& OutFlow::outbox(Time now) {
 
 bool OutFlow::wants_flush(bool more, std::uint64_t polls, Time now) noexcept {
   const bool at_once = !more && gather_.sends_at_once(polls, now);
-  return (at_once || outbox_.unsent_bytes() >= kFullBatch) && congestion_.window.has_room();
+  return (at_once || outbox_.packer().unsent_bytes() >= kFullBatch) && congestion_.window.has_room();
 }
 
 bool OutFlow::on_ack(const wire::View<wire::AckCc>& ack, Time now) {
@@ -130,12 +131,12 @@ std::optional<Lane> OutFlow::lane_of(wire::PdcId local) const noexcept {
 void OutFlow::transmit(pds::Target* ack_for, Time now) {
   resume_ = kNever;
   for (const Lane lane : kLanes) {
-    if (pdc(lane) || !outbox_.has_unsent(lane)) continue;
+    if (pdc(lane) || !outbox_.packer().has_unsent(lane)) continue;
     if (context_.pdcs.full()) {
       resume_ = now + pds::kMinRetransmitTimeout;
     } else {
-      pdc(lane).emplace(context_.pdcs.lease(peer_), address_, wire::Psn{context_.random()}, congestion_, context_.out,
-                        now);
+      pdc(lane).emplace(context_.pdcs.lease(peer_), address_, wire::Psn{context_.random()}, mode(), congestion_,
+                        context_.out, now);
     }
   }
 
@@ -160,7 +161,7 @@ bool OutFlow::can_send(Lane lane, Time now) const noexcept {
   const pds::Initiator& initiator = pdc(lane)->initiator;
   if (initiator.paused(now)) return false;
   if (initiator.must_send()) return true;
-  return (initiator.has_queued() || (outbox_.has_unsent(lane) && initiator.takes_new())) &&
+  return (initiator.has_queued() || (outbox_.packer().has_unsent(lane) && initiator.takes_new())) &&
          congestion_.window.has_room();
 }
 
@@ -177,7 +178,7 @@ std::size_t OutFlow::send_packet(Lane lane, pds::Target* ack_for, Time now) {
   pds::Initiator& initiator = sender.initiator;
   pds::Transmitter& out = context_.out;
   if (!initiator.has_queued()) {
-    if (initiator.empty() && !outbox_.is_midway(lane)) sender.partly_delivered = false;
+    if (initiator.empty() && !outbox_.packer().is_midway(lane)) sender.partly_delivered = false;
     initiator.add(outbox_.take_unsent(lane), now);
   }
   const RequestWriter packet{lane, initiator.next_queued(), initiator.opening() ? opening_trailer() : Bytes{}, ack_for,
@@ -196,7 +197,7 @@ std::size_t OutFlow::send_packet(Lane lane, pds::Target* ack_for, Time now) {
   congestion_.paths.on_send(weight);
   sender.last_used = now;
   sender.bytes_since_ack_request += weight;
-  const bool lane_drained = !initiator.has_queued() && !outbox_.has_unsent(lane);
+  const bool lane_drained = !initiator.has_queued() && !outbox_.packer().has_unsent(lane);
   if (sender.bytes_since_ack_request >= window / kAcksPerWindow || !congestion_.window.has_room() ||
       !initiator.takes_new() || (lane_drained && (packet.awaited() || initiator.opening()))) {
     header.set(wire::Request::kAckRequested, true);
@@ -214,7 +215,7 @@ Bytes OutFlow::opening_trailer() noexcept {
                  .set(Opening::kListeningPort, context_.port)
                  .set(Opening::kFlow, outbox_.flow())
                  .set(Opening::kIncarnation, context_.incarnation)
-                 .set(Opening::kOldestSequence, outbox_.oldest_sequence())
+                 .set(Opening::kOldestSequence, outbox_.packer().oldest_sequence())
                  .bytes();
   return opening_;
 }
@@ -230,11 +231,10 @@ void OutFlow::note_delivery(Time now) noexcept {
 /// established by then were with it. Their packets may go to the new one only if that gets whole messages, in an
 /// unbroken sequence, that it cannot have seen.
 void OutFlow::on_forgotten(Time last_heard, Time now) {
-  outbox_.fail_waits(ses::Status::kPeerReset);
   for (const Lane lane : kLanes) {
     std::optional<Pdc>& stale = pdc(lane);
     if (!stale || stale->initiator.established() > last_heard) continue;
-    if (stale->initiator.empty() && !outbox_.is_midway(lane)) {
+    if (stale->initiator.empty() && !outbox_.packer().is_midway(lane)) {
       stale.reset();
     } else if (stale->partly_delivered || context_.pdcs.full() ||
                now - stale->initiator.oldest_send() >= pds::kPacketLifetime) {
@@ -244,6 +244,7 @@ void OutFlow::on_forgotten(Time last_heard, Time now) {
       stale->initiator.reopen(stale->lease.id(), wire::Psn{context_.random()}, now);
     }
   }
+  outbox_.fail_waits(ses::Status::kPeerReset);
 }
 
 void OutFlow::fail(ses::Status status, Time now) {

@@ -41,9 +41,9 @@ class OutFlow {
 
  private:
   struct Pdc {
-    Pdc(PdcTable::Lease id, const net::Address& peer, wire::Psn start, cc::Context& congestion, pds::Transmitter& out,
-        Time now) noexcept
-        : lease{std::move(id)}, initiator{{peer, lease.id()}, start, congestion, out, now} {}
+    Pdc(PdcTable::Lease id, const net::Address& peer, wire::Psn start, pds::Mode mode, cc::Context& congestion,
+        pds::Transmitter& out, Time now) noexcept
+        : lease{std::move(id)}, initiator{{peer, lease.id()}, start, mode, congestion, out, now} {}
 
     PdcTable::Lease lease;
     pds::Initiator initiator;
@@ -57,7 +57,10 @@ class OutFlow {
   std::optional<Pdc>& pdc(ses::Lane lane) noexcept { return pdcs_[static_cast<std::size_t>(lane)]; }
   const std::optional<Pdc>& pdc(ses::Lane lane) const noexcept { return pdcs_[static_cast<std::size_t>(lane)]; }
   std::optional<ses::Lane> lane_of(wire::PdcId local) const noexcept;
-  bool quiet() const noexcept { return outbox_.depth() == 0; }
+  pds::Mode mode() const noexcept {
+    return context_.config.delivery == Delivery::kSinglePath ? pds::Mode::kRod : pds::Mode::kRud;
+  }
+  bool quiet() const noexcept { return outbox_.packer().depth() == 0; }
 
   void transmit(pds::Target* ack_for, Time now);
   bool can_send(ses::Lane lane, Time now) const noexcept;

@@ -7,6 +7,11 @@ OutFlow& Peer::open_out_flow(Time now) {
   return *out_;
 }
 
+RudiFlow& Peer::open_rudi_flow(Time now) {
+  if (!rudi_) rudi_ = std::make_unique<RudiFlow>(context_, address_, now);
+  return *rudi_;
+}
+
 Peer::Inbound Peer::find_target(wire::PdcId local) noexcept {
   for (InFlow& flow : in_) {
     if (pds::Target* target = flow.find(local)) return {&flow, target};
@@ -23,10 +28,10 @@ Peer::Inbound Peer::find_target(const wire::View<wire::Opening>& opening, wire::
 }
 
 Peer::Inbound Peer::open_target(const wire::View<wire::Opening>& opening, wire::PdcId remote, wire::Psn start,
-                                Time now) {
+                                pds::Mode mode, Time now) {
   InFlow* flow = find_target(opening, remote, start).flow;
   if (flow == nullptr) flow = &in_.emplace_front(context_, address_, opening, now);
-  return {flow, &flow->open(context_.pdcs.lease(*this), remote, start)};
+  return {flow, &flow->open(context_.pdcs.lease(*this), remote, start, mode)};
 }
 
 bool Peer::on_close_answer(wire::PdcId local, wire::Psn psn) noexcept {
@@ -45,6 +50,12 @@ Time Peer::advance(Time now) {
       deadline = out_->deadline();
     }
   }
+  if (rudi_) {
+    const Time next = rudi_->advance(now);
+    if (next == kNever) rudi_.reset();
+    deadline = std::min(deadline, next);
+  }
+  const std::uint64_t unsent = out_ ? out_->outbox().packer().unsent_bytes() : 0;
   for (auto flow = in_.begin(); flow != in_.end();) {
     flow->advance(now);
     if (flow->ended()) {
@@ -60,11 +71,13 @@ Time Peer::advance(Time now) {
       pdc = closing_.erase(pdc);
     }
   }
-  return deadline;
+  // A flow that ended above may have let a fenced operation go.
+  return out_ && out_->outbox().packer().unsent_bytes() > unsent ? now : deadline;
 }
 
 void Peer::leave(Time now) {
   if (out_) out_->abort(ses::Status::kCancelled, now);
+  rudi_.reset();
   for (InFlow& flow : in_) flow.leave(now);
 }
 

@@ -11,7 +11,7 @@ RequestWriter::RequestWriter(ses::Lane lane, const pds::Load& load, Bytes openin
                              std::size_t max_size) noexcept
     : lane_{lane}, load_{load}, opening_{opening} {
   if (lane == ses::Lane::kBulk) {
-    header_size_ += ses::kHeaderSize;
+    header_size_ += send().envelope.header_size();
     return;
   }
   if (size() + BundleHeader::kSize + wire::AckCc::kSize <= max_size) ack_for_ = ack_for;
@@ -22,7 +22,8 @@ RequestWriter::RequestWriter(ses::Lane lane, const pds::Load& load, Bytes openin
 }
 
 bool RequestWriter::awaited() const noexcept {
-  return lane_ == ses::Lane::kSmall ? !bundle().watched.empty() : load_.last && send().cookie;
+  return lane_ == ses::Lane::kSmall ? !bundle().watched.empty() && bundle().watched.back().cookie
+                                    : load_.last && send().cookie;
 }
 
 void RequestWriter::write(wire::Builder<wire::Request> header, pds::Transmitter& out, Time now) const noexcept {
@@ -36,8 +37,13 @@ void RequestWriter::write(wire::Builder<wire::Request> header, pds::Transmitter&
     if (bundled_) write_bundle_header(room, out.counters(), now);
     out.add_piece(bundle().records());
   } else {
-    ses::write_header(send().envelope, {load_.offset, load_.length, load_.offset == 0, load_.last}, room);
-    send().payload.for_each(load_.offset, load_.length, [&](Bytes piece) { out.add_piece(piece); });
+    const bool spoiled = send().region.revoked();
+    ses::write_header(send().envelope, {load_.offset, load_.length, load_.offset == 0, load_.last, spoiled}, room);
+    if (!spoiled) {
+      send().payload.for_each(load_.offset, load_.length, [&](Bytes piece) { out.add_piece(piece); });
+    } else if (load_.length > 0) {
+      out.add_zeros(load_.length);
+    }
   }
   if (!opening_.empty()) out.add_piece(opening_);
 }

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "pds/target.hpp"
-#include "ses/outbox.hpp"
+#include "ses/packer.hpp"
 
 namespace uet::core {
 

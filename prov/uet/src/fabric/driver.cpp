@@ -41,10 +41,9 @@ class Driver::Call {
   Call(const Call&) = delete;
   Call& operator=(const Call&) = delete;
   ~Call() {
-    if (!driver_.helper_alarm_ || *driver_.helper_alarm_ <= std::max(driver_.engine_->deadline(), now + kTick)) return;
-    driver_.helper_alarm_.reset();
+    const bool wake = driver_.helper_would_be_late(now);
     lock_.unlock();
-    driver_.helper_.wake();
+    if (wake) driver_.helper_.wake();
   }
 
  private:
@@ -55,55 +54,85 @@ class Driver::Call {
   const Time now = clock_now();
 };
 
-Driver::Driver(const core::Config& config, std::unique_ptr<net::Datapath> datapath, ses::CompletionSink& sink,
-               HelperThread& helper)
-    : datapath_{std::move(datapath)},
+Driver::Driver(const core::Config& config, std::unique_ptr<net::Datapath> datapath, Client& client,
+               HelperThread& helper, SharedReceives* shared)
+    : shared_{shared},
+      mutex_{shared != nullptr ? shared->mutex_ : own_mutex_},
+      client_{client},
+      datapath_{std::move(datapath)},
       engine_{std::make_unique<core::Engine>(fitted_to(*datapath_, config), datapath_->address().port, seeded_random(),
-                                             *datapath_, sink)},
+                                             *datapath_, client, shared != nullptr ? shared->queue_ : nullptr)},
       helper_{helper} {
   helper_.add(*this);
+  if (shared == nullptr) return;
+  try {
+    const std::lock_guard lock{mutex_};
+    shared->drivers_.push_back(this);
+  } catch (const std::bad_alloc&) {
+    helper_.remove(*this);
+    throw;
+  }
 }
 
 Driver::~Driver() {
   helper_.remove(*this);
+  std::unique_lock lock{mutex_};
+  if (shared_ != nullptr) std::erase(shared_->drivers_, this);
   try {
-    drain();
+    drain(lock);
   } catch (const std::bad_alloc&) {
     // The peers find out by their timeouts.
   }
+  engine_.reset();
 }
 
-bool Driver::send(const ses::SendRequest& request) {
+template <class Request>
+bool Driver::post(const Request& request) {
   const Call call{*this};
   last_send_ = call.now;
   if (!engine_->send(request, call.now)) {
     progress(call.now);
-    return engine_->send(request, clock_now());
+    if (!engine_->send(request, clock_now())) return false;
   }
   if (engine_->has_more_to_send()) flush(clock_now());
   return true;
 }
 
+bool Driver::send(const ses::SendRequest& request) { return post(request); }
+
+bool Driver::send(const ses::AccessRequest& request) { return post(request); }
+
+void Driver::with_inbox(ses::QueueIndex queue, auto call) {
+  const Call locked{*this};
+  engine_->receive(queue, call, locked.now);
+}
+
 void Driver::receive(const ses::ReceiveRequest& request) {
-  const Call call{*this};
-  engine_->receive([&](ses::Inbox& inbox) { inbox.receive(request); }, call.now);
+  with_inbox(request.queue, [&](ses::Inbox& inbox) { inbox.receive(request); });
 }
 
 void Driver::peek(const ses::ReceiveRequest& request, ses::Peek action) {
-  const Call call{*this};
-  engine_->receive([&](ses::Inbox& inbox) { inbox.peek(request, action); }, call.now);
+  with_inbox(request.queue, [&](ses::Inbox& inbox) { inbox.peek(request, action); });
 }
 
 bool Driver::take_claimed(const ses::ReceiveRequest& request, bool discard) {
-  const Call call{*this};
   bool found = false;
-  engine_->receive([&](ses::Inbox& inbox) { found = inbox.take_claimed(request, discard); }, call.now);
+  with_inbox(request.queue, [&](ses::Inbox& inbox) { found = inbox.take_claimed(request, discard); });
   return found;
 }
 
-void Driver::cancel(void* context) {
-  const Call call{*this};
-  engine_->receive([&](ses::Inbox& inbox) { inbox.cancel(context); }, call.now);
+void Driver::cancel(ses::QueueIndex queue, void* context) {
+  with_inbox(queue, [&](ses::Inbox& inbox) { inbox.cancel(context); });
+}
+
+void Driver::add_region(const ses::RegionDescription& region) {
+  const std::lock_guard lock{mutex_};
+  engine_->regions().add(region);
+}
+
+void Driver::remove_region(std::uint64_t key) noexcept {
+  const std::lock_guard lock{mutex_};
+  engine_->regions().remove(key);
 }
 
 void Driver::poll(bool has_completions) {
@@ -130,7 +159,7 @@ Counters Driver::counters() {
 
 Driver::Wait Driver::help(Time now) noexcept {
   const bool polling = now - last_poll_.load(std::memory_order_relaxed) < kTick;
-  const std::unique_lock lock{mutex_, std::try_to_lock};
+  std::unique_lock lock{mutex_, std::try_to_lock};
   if (!lock) return {now + (polling ? kTick : kTick / 8)};
   helper_alarm_.reset();
   if (polling) return {now + kTick};
@@ -143,7 +172,17 @@ Driver::Wait Driver::help(Time now) noexcept {
   helper_alarm_ = engine_->deadline();
   // While the application sends, ticking on spares it from waking us each time.
   if (now - last_send_ < kTick) helper_alarm_ = std::min(*helper_alarm_, now + kTick);
-  return {*helper_alarm_, datapath_->wait_fd()};
+  const Wait wait{*helper_alarm_, datapath_->wait_fd()};
+  lock.unlock();
+  client_.after_help();
+  return wait;
+}
+
+/// True once each time that the helper sleeps past work that a call has left.
+bool Driver::helper_would_be_late(Time now) noexcept {
+  if (!helper_alarm_ || *helper_alarm_ <= std::max(engine_->deadline(), now + kTick)) return false;
+  helper_alarm_.reset();
+  return true;
 }
 
 void Driver::progress(Time now) {
@@ -187,12 +226,14 @@ void Driver::flush(Time now) {
   while (engine_->has_more_to_send()) engine_->advance(clock_now());
 }
 
-void Driver::drain() {
-  const std::lock_guard lock{mutex_};
+void Driver::drain(std::unique_lock<std::mutex>& lock) {
   engine_->begin_close(clock_now());
   for (progress(clock_now()); !engine_->closed(); progress(clock_now())) {
     std::array socket{pollfd{.fd = datapath_->wait_fd(), .events = POLLIN}};
+    // The peer that we wait for may be one that shares the lock.
+    lock.unlock();
     wait_until(socket, engine_->deadline());
+    lock.lock();
   }
 }
 

@@ -5,8 +5,8 @@
 #include <mutex>
 
 #include "core/config.hpp"
+#include "fabric/shared_receives.hpp"
 #include "net/datapath.hpp"
-#include "ses/operation.hpp"
 
 namespace uet::core {
 class Engine;
@@ -17,25 +17,35 @@ namespace uet::fabric {
 class HelperThread;
 
 /// Runs one endpoint's core on a datapath and the real clock. Every call is thread-safe.
-/// The sink is called with the driver's lock held, on the caller's thread or the helper's.
-class Driver {
+class Driver final : public Receiver {
  public:
-  Driver(const core::Config& config, std::unique_ptr<net::Datapath> datapath, ses::CompletionSink& sink,
-         HelperThread& helper);
+  /// Its sink is called with the driver's lock held, on the caller's thread or the helper's.
+  class Client : public ses::CompletionSink {
+   public:
+    /// The helper thread has made progress, and has let go of the lock: the driver may be called from here.
+    virtual void after_help() noexcept {}
+  };
+
+  Driver(const core::Config& config, std::unique_ptr<net::Datapath> datapath, Client& client, HelperThread& helper,
+         SharedReceives* shared = nullptr);
   /// Drops open operations without completions, delivers what the application regards as sent, and tells the peers.
-  ~Driver();
+  ~Driver() override;
   Driver(const Driver&) = delete;
   Driver& operator=(const Driver&) = delete;
 
   /// False if the queue is full; nothing was done, and polling makes room.
   [[nodiscard]] bool send(const ses::SendRequest& request);
-  void receive(const ses::ReceiveRequest& request);
-  /// A claim is tied to the request's context.
-  void peek(const ses::ReceiveRequest& request, ses::Peek action);
-  /// Receives or discards the message claimed under the request's context. False if there is none.
-  [[nodiscard]] bool take_claimed(const ses::ReceiveRequest& request, bool discard);
-  /// Cancels a receive that no message has matched yet.
-  void cancel(void* context);
+  [[nodiscard]] bool send(const ses::AccessRequest& request);
+
+  void receive(const ses::ReceiveRequest& request) override;
+  void peek(const ses::ReceiveRequest& request, ses::Peek action) override;
+  [[nodiscard]] bool take_claimed(const ses::ReceiveRequest& request, bool discard) override;
+  void cancel(ses::QueueIndex queue, void* context) override;
+
+  /// Replaces any region with that key.
+  void add_region(const ses::RegionDescription& region);
+  /// On return its memory is never touched again, and no access to it is reported.
+  void remove_region(std::uint64_t key) noexcept;
 
   /// Makes progress. A caller that `has_completions` to return already is spared a look at a socket just read.
   void poll(bool has_completions);
@@ -53,14 +63,22 @@ class Driver {
   Wait help(Time now) noexcept;
 
  private:
+  friend SharedReceives;
   class Call;
 
+  template <class Request>
+  bool post(const Request& request);
+  void with_inbox(ses::QueueIndex queue, auto call);
+  bool helper_would_be_late(Time now) noexcept;
   void progress(Time now);
   void read_packets(Time& now);
   void flush(Time now);
-  void drain();
+  void drain(std::unique_lock<std::mutex>& lock);
 
-  std::mutex mutex_;
+  SharedReceives* shared_;
+  std::mutex own_mutex_;
+  std::mutex& mutex_;
+  Client& client_;
   std::unique_ptr<net::Datapath> datapath_;
   std::unique_ptr<core::Engine> engine_;
   HelperThread& helper_;

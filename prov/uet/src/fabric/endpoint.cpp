@@ -137,7 +137,7 @@ void Endpoint::enable() {
   }
   if (!driver_) {
     if (!datapath_) fail(FI_EOPBADSTATE, "an earlier attempt to enable the endpoint failed");
-    driver_.emplace(settings_.core, std::move(datapath_), static_cast<CompletionSink&>(*this), domain_->helper());
+    driver_.emplace(settings_.core, std::move(datapath_), static_cast<Client&>(*this), domain_->helper());
   }
   for (Side* side : {&transmit_, &receive_}) {
     if (!side->queue) continue;
@@ -180,7 +180,7 @@ void Endpoint::set_name(void* address, std::size_t size) {
 }
 
 void Endpoint::cancel(void* context) const {
-  if (receive_.driver) receive_.driver->cancel(context);
+  if (receive_.driver) receive_.driver->cancel(0, context);
 }
 
 void Endpoint::complete(const ses::Completion& completion) noexcept {

@@ -13,7 +13,7 @@ namespace uet::fabric {
 /// A reliable datagram endpoint: its set-up and its completions. The transfer calls are in messaging.cpp.
 ///
 /// An operation's cookie holds the flags of its completion entry, and FI_COMPLETION if success is to be reported.
-class Endpoint final : public Object<Endpoint, fid_ep>, private ses::CompletionSink {
+class Endpoint final : public Object<Endpoint, fid_ep>, private Driver::Client {
  public:
   /// The transmit or the receive half.
   struct Side {
@@ -47,6 +47,7 @@ class Endpoint final : public Object<Endpoint, fid_ep>, private ses::CompletionS
 
   void complete(const ses::Completion& completion) noexcept override;
   void lost_send(const net::Address& peer, bool tagged, ses::Status status) noexcept override;
+  void accessed(const ses::RemoteAccess& /*access*/) noexcept override {}
   void warn(const net::Address& peer, std::string_view problem) noexcept override;
 
   Ref<Domain> domain_;

@@ -30,6 +30,14 @@ constexpr Outcome outcome_of(ses::Status status) noexcept {
       return {FI_ETIMEDOUT, "no answer within FI_UET_PEER_TIMEOUT; the peer is gone, or UDP to it is blocked"};
     case ses::Status::kPeerReset:
       return {FI_ECONNRESET, "the peer closed its endpoint, restarted, or gave up on us"};
+    case ses::Status::kBadKey:
+      return {FI_ENOKEY, "the peer has no memory region with that key"};
+    case ses::Status::kDenied:
+      return {FI_EACCES, "the peer's memory region does not allow that access"};
+    case ses::Status::kOutOfBounds:
+      return {FI_EFAULT, "the access reaches outside the peer's memory region"};
+    case ses::Status::kUnsupported:
+      return {FI_EOPNOTSUPP, "the peer has no such receive context, or cannot do that atomic there"};
   }
   return {FI_EOTHER, "unknown error", false};
 }

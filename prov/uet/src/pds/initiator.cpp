@@ -20,8 +20,10 @@ void push_growing(boost::circular_buffer<T>& ring, const T& element) {
 
 }  // namespace
 
-Initiator::Initiator(const Link& link, Psn start, cc::Context& congestion, Transmitter& out, Time now) noexcept
+Initiator::Initiator(const Link& link, Psn start, Mode mode, cc::Context& congestion, Transmitter& out,
+                     Time now) noexcept
     : link_{link},
+      mode_{mode},
       congestion_{congestion},
       out_{out},
       start_{start},
@@ -66,7 +68,8 @@ wire::Builder<wire::Request> Initiator::send_queued(std::size_t size, net::Entro
   owes_clear_ = false;
   congestion_.window.on_send(slot.size);
 
-  auto header = link_.header<Request>(wire::PdsType::kRudRequest, psn);
+  auto header =
+      link_.header<Request>(mode_ == Mode::kRod ? wire::PdsType::kRodRequest : wire::PdsType::kRudRequest, psn);
   header.set(Request::kRetransmitted, again).set(Request::kClearPsnOffset, static_cast<std::int16_t>(base_ - 1 - psn));
   if (opening()) header.set(Request::kSyn, true).set(Request::kPsnOffset, static_cast<std::uint16_t>(psn - start_));
   return header;
@@ -146,6 +149,9 @@ Fate Initiator::on_nack(const wire::View<wire::Nack>& nack, Time now) noexcept {
     case NackCode::kInferredLoss:
       requeue(psn);
       break;
+    case NackCode::kRodOutOfOrder:
+      rewind(Psn{nack[wire::Nack::kPayload]}, nack[wire::Nack::kRetransmitted], now);
+      break;
     case NackCode::kStillProcessing:
       last_progress_ = now;
       break;
@@ -170,7 +176,7 @@ std::optional<Load> Initiator::take_finished() noexcept {
 }
 
 Time Initiator::deadline() const noexcept {
-  const Time resume = has_queued() && paused_until_ != Time{} ? paused_until_ : kNever;
+  const Time resume = paused_until_ != Time{} ? paused_until_ : kNever;
   if (transmissions_.empty()) return std::min(resume, response_deadline());
   return std::min({resume, response_deadline(), probe_deadline(), timeout_deadline()});
 }
@@ -293,6 +299,18 @@ void Initiator::declare_lost(Psn psn, Trouble trouble, std::uint64_t& counter) n
   requeue(psn);
 }
 
+/// Go-back-N. Each packet after a gap draws a NACK, so only a new gap, or a resend that was lost too, is news.
+void Initiator::rewind(Psn expected, bool resend_refused, Time now) noexcept {
+  const Slot* missing = find(expected);
+  if (missing == nullptr || missing->state == State::kArrived) return;
+  const bool same_gap = last_rewind_ != Time{} && expected == rewound_to_;
+  if (same_gap && (!resend_refused || now - last_rewind_ < congestion_.rtt.slow(0))) return;
+  last_rewind_ = now;
+  rewound_to_ = expected;
+  ++out_.counters().rewinds;
+  for (Psn psn = expected; psn < next_psn(); ++psn) requeue(psn);
+}
+
 void Initiator::requeue(Psn psn) noexcept {
   Slot* slot = find(psn);
   if (slot == nullptr || slot->state != State::kInFlight) return;
@@ -341,6 +359,8 @@ void Initiator::on_timeout(Time now) noexcept {
   std::uint64_t& counter = out_.counters().lost_by_timeout;
   if (oldest_in_flight().order >= newest_arrived_) {
     declare_lost(transmissions_.front().psn, Trouble::kTimeout, counter);
+    // The packet may have arrived and its bytes be unreadable by now, and then only a probe can finish it.
+    if (!opening()) send_probe(transmissions_.front().psn, out_.rotate_entropy());
     forget_settled_transmissions();
     must_send_ = true;
     ++silent_timeouts_;

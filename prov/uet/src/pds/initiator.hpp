@@ -25,7 +25,7 @@ enum class Fate : std::uint8_t {
 /// The sending end of a PDC: it numbers packets, and tracks each until it has arrived and been answered.
 class Initiator {
  public:
-  Initiator(const Link& link, wire::Psn start, cc::Context& congestion, Transmitter& out, Time now) noexcept;
+  Initiator(const Link& link, wire::Psn start, Mode mode, cc::Context& congestion, Transmitter& out, Time now) noexcept;
   ~Initiator();
   Initiator(const Initiator&) = delete;
   Initiator& operator=(const Initiator&) = delete;
@@ -110,6 +110,7 @@ class Initiator {
   void find_losses_by_entropy(const Sack& sack) noexcept;
   void find_losses_by_probe(const Sack& sack, std::uint16_t opaque) noexcept;
   void declare_lost(wire::Psn psn, cc::PathSelector::Trouble trouble, std::uint64_t& counter) noexcept;
+  void rewind(wire::Psn expected, bool resend_refused, Time now) noexcept;
   void requeue(wire::Psn psn) noexcept;
   void withdraw(Slot& slot) noexcept;
 
@@ -127,6 +128,7 @@ class Initiator {
   static constexpr std::size_t kDefaultRange = std::size_t{8} * wire::SelectiveAck::kRangeUnit;
 
   Link link_;
+  Mode mode_;
   cc::Context& congestion_;
   Transmitter& out_;
   wire::Psn start_;
@@ -142,6 +144,8 @@ class Initiator {
   bool must_send_ = false;
   bool owes_clear_ = false;
   Time paused_until_{};
+  Time last_rewind_{};
+  wire::Psn rewound_to_;
 
   /// In the order sent. The first is in flight; the others may have been settled since.
   boost::circular_buffer<Transmission> transmissions_;

@@ -25,7 +25,16 @@ bool Target::admit(const Arrival& arrival, Time now) {
     ++out_.counters().rx_stray;
     return false;
   }
-  if (!received_.contains(arrival.psn)) return true;
+  if (arrival.mode != mode_) {
+    refuse(arrival, wire::NackCode::kModeMismatch);
+    return false;
+  }
+  if (!received_.contains(arrival.psn)) {
+    const Psn expected = received_.contiguous() + 1;
+    if (mode_ == Mode::kRud || arrival.psn == expected) return true;
+    out_.send_nack(link_, wire::NackCode::kRodOutOfOrder, arrival.psn, arrival.retransmitted, expected);
+    return false;
+  }
 
   ++out_.counters().rx_duplicates;
   if (arrival.psn <= cleared_) return false;

@@ -12,6 +12,7 @@ namespace uet::pds {
 
 /// A request, as far as the PDC cares.
 struct Arrival {
+  Mode mode = Mode::kRud;
   wire::Psn psn;
   std::size_t size = 0;
   bool retransmitted = false;
@@ -22,8 +23,8 @@ struct Arrival {
 /// The receiving end of a PDC: it lets each PSN through once, and acknowledges.
 class Target {
  public:
-  Target(const Link& link, wire::Psn start, Transmitter& out) noexcept
-      : link_{link}, start_{start}, out_{out}, received_{start}, cleared_{start - 1} {}
+  Target(const Link& link, wire::Psn start, Mode mode, Transmitter& out) noexcept
+      : link_{link}, start_{start}, mode_{mode}, out_{out}, received_{start}, cleared_{start - 1} {}
 
   const Link& link() const noexcept { return link_; }
   wire::Psn start() const noexcept { return start_; }
@@ -73,6 +74,7 @@ class Target {
 
   Link link_;
   wire::Psn start_;
+  Mode mode_;
   Transmitter& out_;
   PsnSet received_;
   wire::Psn cleared_;

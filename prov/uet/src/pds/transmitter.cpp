@@ -22,11 +22,12 @@ void Transmitter::send_control(const net::Address& to, net::Entropy entropy, Byt
        1);
 }
 
-void Transmitter::send_nack(const Link& link, wire::NackCode code, wire::Psn psn, bool retransmitted) noexcept {
+void Transmitter::send_nack(const Link& link, wire::NackCode code, wire::Psn psn, bool retransmitted,
+                            wire::Psn expected) noexcept {
   using wire::Nack;
   ++counters_.nacks_sent;
   auto nack = link.header<Nack>(wire::PdsType::kNack, psn);
-  nack.set(Nack::kCode, code).set(Nack::kRetransmitted, retransmitted);
+  nack.set(Nack::kCode, code).set(Nack::kRetransmitted, retransmitted).set(Nack::kPayload, expected.value());
   send_control(link.peer, rotate_entropy(), nack.bytes());
 }
 
@@ -56,6 +57,8 @@ MutableBytes Transmitter::add_packet(std::size_t size, std::size_t header_size, 
 }
 
 void Transmitter::add_piece(Bytes piece) noexcept { pieces_.push_back(to_iovec(piece)); }
+
+void Transmitter::add_zeros(std::size_t size) noexcept { add_piece(std::span{kPadding}.first(size)); }
 
 void Transmitter::flush() noexcept {
   if (packets_.empty()) return;

@@ -8,6 +8,9 @@
 
 namespace uet::pds {
 
+/// RUD takes packets in any order. ROD takes only the next one, so its packets keep to one path.
+enum class Mode : std::uint8_t { kRud, kRod };
+
 /// The two ends of a PDC, as its packets name them.
 struct Link {
   net::Address peer;
@@ -46,7 +49,8 @@ class Transmitter {
     return attempt % 2 == 1 ? net::Entropy::kListeningPort : rotate_entropy();
   }
   void send_control(const net::Address& to, net::Entropy entropy, Bytes header, Bytes body = {}) noexcept;
-  void send_nack(const Link& link, wire::NackCode code, wire::Psn psn, bool retransmitted) noexcept;
+  void send_nack(const Link& link, wire::NackCode code, wire::Psn psn, bool retransmitted,
+                 wire::Psn expected = {}) noexcept;
 
   /// Starts a burst of at most `limit` bytes, after sending the one before.
   void begin_burst(const net::Address& to, net::Entropy entropy, std::size_t limit) noexcept;
@@ -57,6 +61,7 @@ class Transmitter {
   MutableBytes add_packet(std::size_t size, std::size_t header_size, bool paddable) noexcept;
   /// Continues that packet. The bytes must last until the burst is sent.
   void add_piece(Bytes piece) noexcept;
+  void add_zeros(std::size_t size) noexcept;
   void flush() noexcept;
 
  private:

@@ -2,18 +2,16 @@
 
 namespace uet::ses {
 
-Assembler::Assembler(const net::Address& from, const MessageId& first, bool ordered, Inbox& inbox,
+Assembler::Assembler(const net::Address& from, const MessageId& first, bool ordered, Intake& intake,
                      Counters& counters) noexcept
-    : from_{from}, flow_{first.flow}, ordered_{ordered}, next_{first.sequence}, inbox_{inbox}, counters_{counters} {}
-
-Assembler::~Assembler() { abandon(Status::kPeerReset); }
+    : from_{from}, flow_{first.flow}, ordered_{ordered}, next_{first.sequence}, intake_{intake}, counters_{counters} {}
 
 bool Assembler::has_room_for(const Request& request) const noexcept {
-  if (!inbox_.full()) return true;
+  if (!intake_.full()) return true;
   std::optional<bool> has_room;
   request.for_each([&](const Fragment& fragment) {
     if (!has_room && !has_begun(widen(fragment.envelope.sequence, next_))) {
-      has_room = inbox_.expects(from_, fragment.envelope);
+      has_room = intake_.expects(from_, fragment.envelope);
     }
   });
   return has_room.value_or(true);
@@ -23,8 +21,8 @@ void Assembler::deliver(const Request& request, VerdictWriter& verdicts) {
   request.for_each([&](const Fragment& fragment) { verdicts.add(deliver(fragment)); });
 }
 
-void Assembler::abandon(Status status) noexcept {
-  for (const auto& [sequence, incoming] : arriving_) inbox_.abandon(*incoming, status);
+void Assembler::abandon(Status status) {
+  for (const auto& [sequence, incoming] : arriving_) Intake::abandon(*incoming, status);
   arriving_.clear();
 }
 
@@ -47,33 +45,38 @@ Verdict Assembler::deliver(const Fragment& fragment) {
 }
 
 Verdict Assembler::begin(const Fragment& fragment, Sequence sequence) {
-  next_ = std::max(next_, sequence + 1);
   const auto start = [&](Incoming& incoming) {
+    next_ = std::max(next_, sequence + 1);
     incoming.envelope.sequence = sequence;
-    inbox_.begin(incoming);
-    return inbox_.place(incoming, fragment);
+    intake_.begin(incoming);
+    return Intake::take(incoming, fragment);
   };
-  if (!fragment.first || !fragment.last) {
-    return start(
-        *arriving_.emplace(sequence, inbox_.incoming_pool().make(from_, flow_, fragment.envelope)).first->second);
+  if (fragment.first && fragment.last) {
+    Incoming whole{from_, flow_, fragment.envelope};
+    return start(whole);
   }
-  Incoming whole{from_, flow_, fragment.envelope};
-  const Verdict verdict = start(whole);
-  inbox_.finish(whole);
+  Incoming& incoming = *arriving_.emplace(sequence, intake_.pool().make(from_, flow_, fragment.envelope)).first->second;
+  behind_barrier_ = fragment.envelope.barrier;
+  const Verdict verdict = start(incoming);
+  forget_if_ended(incoming);
   return verdict;
 }
 
 Verdict Assembler::continue_with(Incoming& incoming, const Fragment& fragment) {
-  if (fragment.envelope.length != incoming.envelope.length || fragment.envelope.kind != incoming.envelope.kind) {
+  if (fragment.envelope.payload_size() != incoming.envelope.payload_size() ||
+      fragment.envelope.kind != incoming.envelope.kind) {
     ++counters_.rx_malformed;
     return Verdict::kDropped;
   }
-  const Verdict verdict = inbox_.place(incoming, fragment);
-  if (incoming.has_last && incoming.received >= incoming.expected) {
-    inbox_.finish(incoming);
-    arriving_.erase(Sequence{incoming.envelope.sequence});
-  }
+  const Verdict verdict = Intake::take(incoming, fragment);
+  forget_if_ended(incoming);
   return verdict;
+}
+
+void Assembler::forget_if_ended(const Incoming& incoming) noexcept {
+  if (!Intake::has_ended(incoming)) return;
+  if (incoming.envelope.barrier) behind_barrier_ = false;
+  arriving_.erase(Sequence{incoming.envelope.sequence});
 }
 
 }  // namespace uet::ses

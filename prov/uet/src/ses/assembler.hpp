@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ses/inbox.hpp"
+#include "ses/intake.hpp"
 
 namespace uet::ses {
 
@@ -8,31 +8,33 @@ namespace uet::ses {
 /// before it has; once it has begun, its packets are placed in whatever order they come.
 class Assembler {
  public:
-  Assembler(const net::Address& from, const MessageId& first, bool ordered, Inbox& inbox, Counters& counters) noexcept;
-  ~Assembler();
-  Assembler(const Assembler&) = delete;
-  Assembler& operator=(const Assembler&) = delete;
+  Assembler(const net::Address& from, const MessageId& first, bool ordered, Intake& intake,
+            Counters& counters) noexcept;
 
   Sequence sequence_of(const Request& request) const noexcept { return widen(request.first.envelope.sequence, next_); }
-  bool in_turn(Sequence sequence) const noexcept { return !ordered_ || sequence <= next_; }
+  bool in_turn(Sequence sequence) const noexcept {
+    return !ordered_ || sequence < next_ || (sequence == next_ && !behind_barrier_);
+  }
   /// False if the first message that the request would begin has to wait at its sender.
   bool has_room_for(const Request& request) const noexcept;
   /// The request is in turn.
   void deliver(const Request& request, VerdictWriter& verdicts);
   /// Ends the messages that are half here.
-  void abandon(Status status) noexcept;
+  void abandon(Status status);
 
  private:
   bool has_begun(Sequence sequence) const noexcept;
   Verdict deliver(const Fragment& fragment);
   Verdict begin(const Fragment& fragment, Sequence sequence);
   Verdict continue_with(Incoming& incoming, const Fragment& fragment);
+  void forget_if_ended(const Incoming& incoming) noexcept;
 
   net::Address from_;
   std::uint32_t flow_;
   bool ordered_;
+  bool behind_barrier_ = false;
   Sequence next_;
-  Inbox& inbox_;
+  Intake& intake_;
   Counters& counters_;
   HashMap<Sequence, Pool<Incoming>::Ptr> arriving_;
 };

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cstring>
 #include <memory>
 
@@ -32,16 +33,27 @@ class Buffers {
   /// Calls `visit(MutableBytes)` for each piece of the range, as far as the buffers reach.
   void for_each(std::uint64_t offset, std::uint64_t length, auto visit) const noexcept {
     for (std::size_t i = 0; i < count_ && length > 0; ++i) {
-      const MutableBytes piece{static_cast<std::byte*>(pieces_[i].iov_base), pieces_[i].iov_len};
-      if (offset >= piece.size()) {
-        offset -= piece.size();
+      const iovec& piece = pieces_[i];
+      if (offset >= piece.iov_len) {
+        offset -= piece.iov_len;
         continue;
       }
-      const MutableBytes part = piece.subspan(offset, std::min(length, piece.size() - offset));
+      // By number, because a region may start at address 0 and span all memory.
+      const std::uintptr_t start = reinterpret_cast<std::uintptr_t>(piece.iov_base) + offset;
+      const MutableBytes part{std::bit_cast<std::byte*>(start), std::min(length, piece.iov_len - offset)};
       visit(part);
       offset = 0;
       length -= part.size();
     }
+  }
+
+  Buffers slice(std::uint64_t offset, std::uint64_t length) const noexcept {
+    Buffers part;
+    for_each(offset, length, [&](MutableBytes piece) {
+      part.pieces_[part.count_++] = {piece.data(), piece.size()};
+      part.size_ += piece.size();
+    });
+    return part;
   }
 
   /// Returns how many bytes fitted.

@@ -3,6 +3,7 @@
 
 #include <optional>
 
+#include "ses/operation.hpp"
 #include "wire/extensions.hpp"
 
 namespace uet::ses {
@@ -15,8 +16,10 @@ constexpr Sequence widen(Sequence truncated, Sequence near) noexcept {
   return near + static_cast<Sequence>(static_cast<std::int32_t>(truncated - near));
 }
 
-/// Names a receive that waits for a reply.
+/// How a reply names the request that it answers.
 enum class Token : std::uint32_t { kNone = 0 };
+
+constexpr Token token_of(Sequence request) noexcept { return Token{static_cast<std::uint32_t>(request) | 1U << 31U}; }
 
 /// Names a message among all that an endpoint has sent to one peer.
 struct MessageId {
@@ -27,33 +30,53 @@ struct MessageId {
 enum class Kind : std::uint8_t {
   kSend,
   kTaggedSend,
-  kRestart,  ///< Asks for `length` bytes of a deferred send.
-  kReply,    ///< Those bytes.
-  kRefusal,  ///< They are gone.
+  kDatagram,
+  kWrite,
+  kRead,
+  kAtomic,
+  kFetchingAtomic,
+  kRestart,  ///< Asks for `length` bytes of a send whose payload waits at its sender.
+  kReply,    ///< The bytes that a read, a fetching atomic or a restart asked for.
 };
+
+inline constexpr std::size_t kHeaderSize = wire::MessageHeader::kSize;
 
 /// What every packet of a message repeats, and the data that its first packet has.
 struct Envelope {
-  bool is_send() const noexcept { return kind == Kind::kSend || kind == Kind::kTaggedSend; }
-  std::uint64_t payload_size() const noexcept { return kind == Kind::kRestart ? 0 : length; }
+  bool is_send() const noexcept { return kind <= Kind::kDatagram; }
+  bool is_atomic() const noexcept { return kind == Kind::kAtomic || kind == Kind::kFetchingAtomic; }
 
-  static Envelope restart(const MessageId& message, std::uint64_t length, Token token) noexcept {
+  std::size_t header_size() const noexcept {
+    if (is_atomic()) return kHeaderSize + wire::AtomicExtension::kSize;
+    return kHeaderSize + (rendezvous && is_send() ? wire::RendezvousExtension::kSize : 0);
+  }
+  std::uint64_t payload_size() const noexcept {
+    if (is_atomic()) return length * atomic.operand_count();
+    return rendezvous || kind == Kind::kRead || kind == Kind::kRestart ? 0 : length;
+  }
+
+  static Envelope restart(const MessageId& message, bool rendezvous, std::uint64_t length) noexcept {
     return {.kind = Kind::kRestart,
-            .token = token,
+            .rendezvous = rendezvous,
             .length = length,
-            .tag = message.sequence & UINT32_MAX,
-            .data = std::uint64_t{message.flow} << 32U | message.sequence >> 32U};
+            .tag = message.sequence,
+            .data = message.flow};
   }
-  MessageId restarted() const noexcept {
-    return {static_cast<std::uint32_t>(data.value_or(0) >> 32U), data.value_or(0) << 32U | tag};
-  }
+  MessageId restarted() const noexcept { return {static_cast<std::uint32_t>(data.value_or(0)), tag}; }
 
   Kind kind = Kind::kSend;
+  QueueIndex queue = 0;
   bool match_complete = false;
-  Token token = Token::kNone;
+  /// A send that leaves its payload at home from the start, or the restart of one.
+  bool rendezvous = false;
+  /// The next message of the flow begins only when this one has finished.
+  bool barrier = false;
+  Atomic atomic{};
+  Token token = Token::kNone;  ///< Of a reply.
   Sequence sequence = 0;
   std::uint64_t length = 0;
-  std::uint64_t tag = 0;
+  std::uint64_t tag = 0;  ///< Or the key of a region.
+  std::uint64_t address = 0;
   std::optional<std::uint64_t> data;
 };
 
@@ -63,6 +86,7 @@ struct Extent {
   std::size_t size = 0;
   bool first = true;
   bool last = true;
+  bool spoiled = false;  ///< The sender has lost the payload, and the message fails.
 };
 
 /// One packet of a message, or one record of a bundle.
@@ -74,12 +98,11 @@ struct Fragment {
   std::uint64_t offset = 0;
   bool first = false;
   bool last = false;
+  bool spoiled = false;
   Bytes payload;
 };
 
-inline constexpr std::size_t kHeaderSize = wire::MessageHeader::kSize;
-
-/// Writes kHeaderSize bytes, and returns the rest of `out`.
+/// Writes `envelope.header_size()` bytes, and returns the rest of `out`.
 MutableBytes write_header(const Envelope& envelope, const Extent& extent, MutableBytes out) noexcept;
 
 /// Takes the next record off the front of `records`.

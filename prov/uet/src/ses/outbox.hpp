@@ -1,104 +1,85 @@
 #pragma once
 
-#include "ses/services.hpp"
-#include "util/hash.hpp"
+#include "ses/packer.hpp"
 
 namespace uet::ses {
 
-/// Each has a PDC of its own, so that small messages never wait behind large ones.
-enum class Lane : std::uint8_t { kSmall, kBulk };
-
-/// The messages of one flow, from their posting until their receiver has them. It numbers them, cuts them into
-/// packets, and keeps those that the receiver defers.
+/// The operations of one flow, from their posting to their end: behind a fence, on their way, deferred by the
+/// receiver, or waiting for its reply.
 class Outbox {
  public:
   struct Parameters {
     net::Address peer;
     MessageId first;
     bool ordered;
+    bool after_write_order;
+    bool write_after_read_order;
     std::size_t packet_size;
   };
 
   Outbox(const Parameters& parameters, Services& services) noexcept;
 
   void post(const SendRequest& request);
+  void post(const AccessRequest& request);
   /// Asks the peer for the payload that it kept, to fill `receive`.
-  void request_restart(const MessageId& message, ReceivePtr receive);
-  /// The receive that a reply is for.
-  ReceivePtr take_awaiting(Token token) noexcept;
-  /// The peer asks for the payload of a deferred send.
-  void on_restart(const Envelope& request);
+  void request_restart(const MessageId& message, bool rendezvous, ReceivePtr receive);
+  /// The peer asks for the payload of a deferred send. False if there is none.
+  bool on_restart(const Envelope& request);
+  /// Answers the peer's request with `bytes`. They are copied, unless they are many and lie in `region`.
+  void reply(Sequence request, const Buffers& bytes, Region* region);
 
-  /// Bundles and large messages that are on their way.
-  std::size_t depth() const noexcept { return bundles_.size() + bulk_.size(); }
-  std::uint64_t unsent_bytes() const noexcept { return unsent_bytes_; }
-  /// Whether it expects a message from the peer.
-  bool awaits_peer() const noexcept { return !deferred_.empty() || !awaiting_.empty(); }
-  /// Whether it holds something that the application, or the peer, counts on without waiting for it here.
-  bool has_obligations() const noexcept;
-  /// Every message before this one has been taken in by the receiver.
-  Sequence oldest_sequence() const noexcept;
-  std::uint32_t flow() const noexcept { return flow_; }
+  /// Where the reply with that token goes, if it is still wanted.
+  Receive* find_awaiting(Token token) noexcept;
+  void end_awaiting(Token token, Status status);
 
-  bool has_unsent(Lane lane) const noexcept {
-    return lane == Lane::kSmall ? unsent_bundle_ != nullptr : unsent_bulk_ != nullptr;
-  }
-  /// Whether only some of a message's packets have been cut.
-  bool is_midway(Lane lane) const noexcept {
-    return lane == Lane::kBulk && unsent_bulk_ != nullptr && unsent_bulk_->next_offset > 0;
-  }
-  /// Cuts the next packet.
-  pds::Load take_unsent(Lane lane) noexcept;
+  const Packer& packer() const noexcept { return packer_; }
+  pds::Load take_unsent(Lane lane) noexcept { return packer_.take_unsent(lane); }
   void on_response(Lane lane, pds::Cargo& cargo, const VerdictReader& verdicts);
   /// The lane's oldest packet is done with.
   void on_finished(Lane lane, const pds::Load& load);
 
-  /// Ends what is at the peer's mercy: deferred sends, and receives whose requests it has taken in.
-  void fail_waits(Status status) noexcept;
+  std::uint32_t flow() const noexcept { return parameters_.first.flow; }
+  /// What counts against the limit of the send queue.
+  std::size_t backlog() const noexcept { return std::max(packer_.depth(), reads_) + fenced_.size(); }
+  /// Whether it expects a message from the peer.
+  bool awaits_peer() const noexcept { return !deferred_.empty() || !awaiting_.empty(); }
+  /// Whether it holds something that the application regards as sent or, if `peer_waits`, that the peer asked for.
+  bool has_obligations(bool peer_waits) const noexcept;
+
+  /// Ends what is at the peer's mercy: deferred sends, and requests that it has taken in and not answered.
+  void fail_waits(Status status);
   /// Ends everything, which leaves a gap in the sequence: the outbox takes nothing afterwards.
-  void fail(Status status) noexcept;
+  void fail(Status status);
 
  private:
   struct Awaiting {
     ReceivePtr receive;
     Sequence request;
+    bool is_read;  ///< Rather than a restart, which is the peer's operation and not ours.
   };
 
-  bool is_small(const Envelope& envelope) const noexcept {
-    return kHeaderSize + envelope.payload_size() <= bundle_capacity_;
-  }
-  void enqueue(SendPtr send);
-  Bundle& append(Envelope& envelope, const Buffers& payload);
-  void announce_bulk();
-  Bundle& append_record(const Envelope& envelope, bool whole, const Buffers& payload);
-  void visit_records(Bundle& bundle, auto visit);
+  static bool reads_from_live_memory(const Receive& read) noexcept;
+  void submit(SendPtr send);
+  bool may_issue(const Send& send) const noexcept;
+  void issue(SendPtr send);
+  void release_fenced();
+  bool holds_send(auto matches) const noexcept;
 
   void conclude(SendPtr send, Verdict verdict);
   void restart(SendPtr send, const Envelope& request);
   void end(Send& send, Status status) noexcept;
-  void fail_awaiting(Sequence requested_before, Status status) noexcept;
+  void complete_awaiting(Token token, Status status) noexcept;
 
+  Parameters parameters_;
   Services& services_;
-  net::Address peer_;
-  std::uint32_t flow_;
-  bool ordered_;
-  std::size_t bundle_capacity_;
-  std::size_t max_payload_;
-  Sequence next_sequence_;
-  std::uint64_t unsent_bytes_ = 0;
-
-  PooledQueue<Bundle, BundlePool> bundles_;
-  Bundle* unsent_bundle_ = nullptr;
-  PooledQueue<Send> bulk_;
-  Send* unsent_bulk_ = nullptr;
-  /// Large messages posted since the last small one.
-  std::size_t unannounced_ = 0;
-
+  Packer packer_;
+  PooledQueue<Send> fenced_;
   HashMap<Sequence, SendPtr> deferred_;
   /// Requests that overtook the response that defers their message.
   HashMap<Sequence, Envelope> early_restarts_;
   HashMap<Token, Awaiting> awaiting_;
-  std::uint32_t last_token_;
+  std::size_t reads_ = 0;
+  std::size_t long_reads_ = 0;
 };
 
 }  // namespace uet::ses

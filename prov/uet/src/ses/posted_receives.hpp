@@ -8,7 +8,11 @@ namespace uet::ses {
 class PostedReceives {
  public:
   explicit PostedReceives(Pool<Receive>& pool) noexcept : pool_{pool} {}
-  ~PostedReceives() { clear(); }
+  ~PostedReceives() {
+    for (TagQueue<Receive>* queue : {&exact_, &wildcards_}) {
+      while (!queue->empty()) take(*queue->begin());
+    }
+  }
   PostedReceives(const PostedReceives&) = delete;
   PostedReceives& operator=(const PostedReceives&) = delete;
 
@@ -40,12 +44,6 @@ class PostedReceives {
   ReceivePtr take(Receive& receive) noexcept {
     queue_of(receive).erase(receive);
     return pool_.adopt(receive);
-  }
-
-  void clear() noexcept {
-    for (TagQueue<Receive>* queue : {&exact_, &wildcards_}) {
-      while (!queue->empty()) take(*queue->begin());
-    }
   }
 
  private:

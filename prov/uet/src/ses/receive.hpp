@@ -9,12 +9,24 @@ inline bool tags_match(std::uint64_t a, std::uint64_t b, std::uint64_t ignore) n
   return ((a ^ b) & ~ignore) == 0;
 }
 
-/// A user's receive, from its posting to its completion.
+/// What the messages in one multi-receive buffer share, so that its release is reported after all of them.
+struct SharedBuffer {
+  std::size_t min_free = 0;
+  std::uint64_t used = 0;
+  std::size_t filling = 0;
+  bool spent = false;
+  /// Set if it was not a message that used it up.
+  std::optional<Completion> release;
+};
+
+/// User's memory that waits for bytes from a peer: a receive, a read, or the results of an atomic.
 struct Receive : TaggedEntry {
   explicit Receive(const ReceiveRequest& request) noexcept
-      : ignore{request.ignore}, from{request.from}, buffers{request.buffers}, result{.cookie = request.cookie} {
+      : ignore{request.ignore},
+        from{request.from},
+        buffers{request.buffers},
+        result{.cookie = request.cookie, .buffer = buffers.first_byte(), .queue = request.queue} {
     tag = request.tag;
-    result.buffer = buffers.first_byte();
   }
 
   bool accepts(const net::Address& source, std::uint64_t message_tag) const noexcept {
@@ -33,7 +45,20 @@ struct Receive : TaggedEntry {
     if (silent) return;
     result.status = status == Status::kOk && result.overflow > 0 ? Status::kTruncated : status;
     if (status != Status::kOk) result.length = result.overflow = 0;
+    const bool last_of_buffer = shared && --shared->filling == 0 && shared->spent;
+    result.releases_buffer = last_of_buffer && !shared->release;
     sink.complete(result);
+    if (last_of_buffer && shared->release) sink.complete(*shared->release);
+  }
+
+  /// Ends a receive that is still posted.
+  void withdraw(CompletionSink& sink, Status status) noexcept {
+    if (!shared) return complete(sink, status);
+    result.status = status;
+    result.releases_buffer = result.only_releases = true;
+    shared->spent = true;
+    shared->release = result;
+    if (shared->filling == 0) sink.complete(result);
   }
 
   std::uint64_t ignore;
@@ -42,6 +67,7 @@ struct Receive : TaggedEntry {
   bool silent = false;  ///< It stands in for a discard, which has completed already.
   Buffers buffers;
   Completion result;
+  std::shared_ptr<SharedBuffer> shared;
 };
 
 using ReceivePtr = Pool<Receive>::Ptr;

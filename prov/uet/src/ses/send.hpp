@@ -2,8 +2,8 @@
 #pragma once
 
 #include "pds/cargo.hpp"
-#include "ses/buffers.hpp"
-#include "ses/verdicts.hpp"
+#include "ses/receive.hpp"
+#include "ses/regions.hpp"
 #include "util/pool.hpp"
 
 namespace uet::ses {
@@ -12,11 +12,13 @@ namespace uet::ses {
 struct Send : pds::Cargo, QueueHook {
   Send(const Envelope& message, const Buffers& bytes) noexcept : envelope{message}, payload{bytes} {}
 
-  /// Makes it independent of the memory that it was made from.
-  void copy_payload() {
-    copy = allocate_storage(payload.size());
-    const MutableBytes bytes{copy.get(), payload.size()};
+  /// Makes it independent of the memory that it was made from, and appends `more`.
+  void copy_payload(const Buffers& more = {}) {
+    const std::size_t size = payload.size() + more.size();
+    copy = allocate_storage(size);
+    const MutableBytes bytes{copy.get(), size};
     payload.read(bytes);
+    more.read(bytes.last(more.size()));
     payload = Buffers{bytes};
   }
 
@@ -27,7 +29,14 @@ struct Send : pds::Cargo, QueueHook {
   std::optional<Cookie> cookie;
   /// What it was first sent as, if it is the user's.
   std::optional<Kind> user_kind;
+  /// It was injected, or has completed already. A close waits for it.
+  bool regarded_as_sent = true;
+  bool fence = false;
   Verdict verdict = Verdict::kOk;
+  /// Where the reply goes, until the request is issued.
+  ReceivePtr reply;
+  /// Of the region that the payload is read from, if it is.
+  RegionUse region;
   std::uint64_t next_offset = 0;
 };
 
@@ -42,6 +51,7 @@ struct Bundle : pds::Cargo, QueueHook {
   std::size_t size = 0;
   std::size_t record_count = 0;
   std::size_t announcement_count = 0;
+  std::size_t unwatched_sends = 0;  ///< The user's, which have completed already.
   Sequence first_sequence = 0;
   /// The records that need more than to be forgotten once they have arrived, in order.
   PooledQueue<Send> watched;

@@ -9,6 +9,27 @@ namespace uet::ses {
 
 using Verdict = wire::ReturnCode;
 
+/// How an operation ends that met this verdict.
+constexpr Status status_of(Verdict verdict) noexcept {
+  switch (verdict) {
+    case Verdict::kOk:
+      return Status::kOk;
+    case Verdict::kBadKey:
+    case Verdict::kInitiatorError:  // Only a region that closes takes a payload away.
+      return Status::kBadKey;
+    case Verdict::kOperationViolation:
+      return Status::kDenied;
+    case Verdict::kBadAddress:
+      return Status::kOutOfBounds;
+    case Verdict::kUnsupportedAtomic:
+    case Verdict::kUnalignedAtomic:
+    case Verdict::kBadIndex:
+      return Status::kUnsupported;
+    default:
+      return Status::kPeerReset;
+  }
+}
+
 class VerdictWriter {
  public:
   VerdictWriter() noexcept {}  // NOLINT(modernize-use-equals-default): that would zero the buffer.

@@ -31,6 +31,10 @@ struct Counters {
   std::uint64_t lost_by_probe = 0;
   std::uint64_t lost_by_timeout = 0;
   std::uint64_t sends_deferred = 0;
+  std::uint64_t sends_by_rendezvous = 0;
+  std::uint64_t remote_accesses = 0;
+  std::uint64_t idempotent_packets = 0;
+  std::uint64_t rewinds = 0;
   std::uint64_t pdcs_opened = 0;
   std::uint64_t peer_failures = 0;
   // These are levels: they fall again.
@@ -49,16 +53,40 @@ struct NamedCounter {
 #define UET_COUNTER(name) \
   NamedCounter { #name, &Counters::name }
 inline constexpr std::array kNamedCounters{
-    UET_COUNTER(tx_packets),       UET_COUNTER(tx_bytes),        UET_COUNTER(tx_bursts),
-    UET_COUNTER(tx_bundles),       UET_COUNTER(tx_errors),       UET_COUNTER(tx_gso_refusals),
-    UET_COUNTER(rx_packets),       UET_COUNTER(rx_bytes),        UET_COUNTER(rx_duplicates),
-    UET_COUNTER(rx_malformed),     UET_COUNTER(rx_stray),        UET_COUNTER(rx_held),
-    UET_COUNTER(rx_placed_bytes),  UET_COUNTER(rx_staged_bytes), UET_COUNTER(acks_sent),
-    UET_COUNTER(acks_bundled),     UET_COUNTER(nacks_sent),      UET_COUNTER(nacks_received),
-    UET_COUNTER(probes_sent),      UET_COUNTER(retransmits),     UET_COUNTER(lost_by_entropy),
-    UET_COUNTER(lost_by_probe),    UET_COUNTER(lost_by_timeout), UET_COUNTER(sends_deferred),
-    UET_COUNTER(pdcs_opened),      UET_COUNTER(peer_failures),   UET_COUNTER(open_pdcs),
-    UET_COUNTER(active_peers),     UET_COUNTER(held_bytes),      UET_COUNTER(unexpected_messages),
+    UET_COUNTER(tx_packets),
+    UET_COUNTER(tx_bytes),
+    UET_COUNTER(tx_bursts),
+    UET_COUNTER(tx_bundles),
+    UET_COUNTER(tx_errors),
+    UET_COUNTER(tx_gso_refusals),
+    UET_COUNTER(rx_packets),
+    UET_COUNTER(rx_bytes),
+    UET_COUNTER(rx_duplicates),
+    UET_COUNTER(rx_malformed),
+    UET_COUNTER(rx_stray),
+    UET_COUNTER(rx_held),
+    UET_COUNTER(rx_placed_bytes),
+    UET_COUNTER(rx_staged_bytes),
+    UET_COUNTER(acks_sent),
+    UET_COUNTER(acks_bundled),
+    UET_COUNTER(nacks_sent),
+    UET_COUNTER(nacks_received),
+    UET_COUNTER(probes_sent),
+    UET_COUNTER(retransmits),
+    UET_COUNTER(lost_by_entropy),
+    UET_COUNTER(lost_by_probe),
+    UET_COUNTER(lost_by_timeout),
+    UET_COUNTER(sends_deferred),
+    UET_COUNTER(sends_by_rendezvous),
+    UET_COUNTER(remote_accesses),
+    UET_COUNTER(idempotent_packets),
+    UET_COUNTER(rewinds),
+    UET_COUNTER(pdcs_opened),
+    UET_COUNTER(peer_failures),
+    UET_COUNTER(open_pdcs),
+    UET_COUNTER(active_peers),
+    UET_COUNTER(held_bytes),
+    UET_COUNTER(unexpected_messages),
     UET_COUNTER(unexpected_bytes),
 };
 #undef UET_COUNTER

@@ -28,6 +28,9 @@ struct MessageHeader : StandardRequest {
   static constexpr auto kMessageOffsetHigh = kGeneration;
   static constexpr Field<72, 8, std::uint8_t> kRequestLengthHigh{};
   static constexpr Flag<64> kMatchComplete{};
+  static constexpr Flag<65> kBarrier{};
+  /// The resource index at which the payload of a rendezvous is read.
+  static constexpr std::uint16_t kRendezvousIndex = 0xFFF;
 };
 
 /// An ACK_CC may follow. Then come `kLength` bytes of records, each a MessageHeader with its payload, and padding.

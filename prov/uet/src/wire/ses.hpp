@@ -128,6 +128,8 @@ enum class AtomicType : std::uint8_t {
   kLongDoubleComplex,
   kBfloat16,
   kHalf,
+  kFloat8E4m3 = 0xE0,  ///< These two are ours, in the vendor range.
+  kFloat8E5m2,
 };
 
 struct AtomicExtension {
@@ -159,6 +161,13 @@ enum class ResponseOpcode : std::uint8_t {
 enum class ReturnCode : std::uint8_t {
   kNull = 0x00,
   kOk = 0x01,
+  kUnsupportedAtomic = 0x0F,
+  kUnalignedAtomic = 0x12,
+  kOperationViolation = 0x18,
+  kBadIndex = 0x19,
+  kBadKey = 0x1C,
+  kBadAddress = 0x1D,
+  kInitiatorError = 0x23,
   kDropped = 0x24,
   kDeferred = 0x30,  ///< Ours, for a record of a bundle. A packet of its own is deferred by kOk with no length.
 };

@@ -49,6 +49,16 @@ TEST(Close, GivesUpOnADeadPeerAndSaysSo) {
   EXPECT_EQ(pair.sender.warnings().size(), 1U);
 }
 
+TEST(Close, DoesNotWaitToTellADepartedSenderOfADiscard) {
+  Pair pair;
+  pair.send(10, 0, Completes::kWhenMatched);
+  pair.network.run_for(1ms);
+  EXPECT_EQ(pair.sender.counters().sends_deferred, 1U);
+  EXPECT_TRUE(closes(pair, pair.sender, 1ms));
+  EXPECT_TRUE(closes(pair, pair.receiver, 1ms));
+  EXPECT_TRUE(pair.receiver.warnings().empty());
+}
+
 TEST(Close, DropsOpenOperationsSilentlyAndFailsTheirOtherEnds) {
   Pair pair{{}, {.max_window = 64 * kKiB}};
   const Buffer& received = pair.receive(8 * kMiB);

@@ -2,8 +2,6 @@
 
 #include <gtest/gtest.h>
 
-#include "ses/operation.hpp"
-
 namespace uet::ses {
 namespace {
 
@@ -27,13 +25,15 @@ TEST(Envelope, APayloadOutsideItsMessageOrItsPacketIsRefused) {
 }
 
 TEST(Envelope, ARestartNamesItsMessageInFull) {
-  std::array<std::byte, kHeaderSize> packet{};
-  write_header(Envelope::restart({.flow = 7, .sequence = 0x1'2345'6789}, 99, Token{3}), {}, packet);
-  const Envelope request = Request::parse(wire::NextHeader::kStandardRequest, packet).value().first.envelope;
-  EXPECT_EQ(request.restarted().flow, 7U);
-  EXPECT_EQ(request.restarted().sequence, 0x1'2345'6789U);
-  EXPECT_EQ(request.length, 99U);
-  EXPECT_EQ(request.token, Token{3});
+  for (const bool rendezvous : {false, true}) {
+    std::array<std::byte, kHeaderSize> packet{};
+    write_header(Envelope::restart({.flow = 7, .sequence = 0x1'2345'6789}, rendezvous, 99), {}, packet);
+    const Envelope request = Request::parse(wire::NextHeader::kStandardRequest, packet).value().first.envelope;
+    EXPECT_EQ(request.kind, Kind::kRestart);
+    EXPECT_EQ(request.restarted().flow, 7U);
+    EXPECT_EQ(request.restarted().sequence, 0x1'2345'6789U);
+    EXPECT_EQ(request.length, 99U);
+  }
 }
 
 }  // namespace

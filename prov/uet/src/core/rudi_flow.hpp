@@ -1,0 +1,66 @@
+#pragma once
+
+#include <list>
+
+#include "cc/rtt_estimator.hpp"
+#include "core/context.hpp"
+
+namespace uet::core {
+
+struct RudiResponse {
+  static std::optional<RudiResponse> parse(const net::Packet& packet) noexcept;
+
+  net::Address from;
+  std::uint32_t packet_id;
+  bool for_resend;
+  ses::Verdict verdict;
+  Bytes data;
+};
+
+/// Our idempotent reads and writes to one peer. Each packet is an access of its own, repeated until it is answered.
+/// RUDI has no congestion control, so a small fixed window stands in for it.
+class RudiFlow {
+ public:
+  RudiFlow(Context& context, const net::Address& peer, Time now) noexcept;
+
+  static bool carries(const ses::AccessRequest& request) noexcept;
+  /// False if too many operations are open.
+  [[nodiscard]] bool post(const ses::AccessRequest& request);
+  /// False if we do not wait for it.
+  bool on_response(const RudiResponse& response, Time now);
+  /// Sends what is due, and returns when to call again. kNever means that nothing is left.
+  Time advance(Time now);
+
+ private:
+  struct Operation {
+    ses::Envelope envelope;
+    ses::Buffers memory;
+    ses::Cookie cookie;
+    std::uint64_t next_offset = 0;
+    std::size_t unanswered = 0;
+    ses::Status status = ses::Status::kOk;
+  };
+  struct Packet {
+    std::list<Operation>::iterator operation;
+    std::uint32_t id;
+    std::uint64_t offset;
+    std::size_t length;
+    Time first_sent;
+    Time resend_at;
+  };
+  static constexpr std::size_t kWindow = 16;
+
+  void send(Packet& packet, Time now);
+  void complete(const Operation& operation, ses::Status status) const noexcept;
+
+  Context& context_;
+  net::Address peer_;
+  std::size_t max_payload_;
+  cc::RttEstimator rtt_;
+  Time last_heard_;
+  std::list<Operation> unsent_;
+  std::list<Operation> sent_;
+  boost::container::static_vector<Packet, kWindow> in_flight_;
+};
+
+}  // namespace uet::core

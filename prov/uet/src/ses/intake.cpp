@@ -1,0 +1,62 @@
+#include "ses/intake.hpp"
+
+namespace uet::ses {
+
+Intake::Intake(const Inbox::Limits& limits, std::size_t queues, std::shared_ptr<ReceiveQueue> shared,
+               Services& services, Outboxes& outboxes)
+    : counters_{services.counters},
+      max_unexpected_{limits.unexpected_messages},
+      accesses_{regions_, services, outboxes},
+      replies_{services.counters, outboxes} {
+  while (inboxes_.size() < queues) {
+    auto receives = shared ? std::exchange(shared, nullptr) : std::make_shared<ReceiveQueue>();
+    inboxes_.push_back(std::make_unique<Inbox>(limits, std::move(receives), services, outboxes));
+  }
+}
+
+void Intake::close() {
+  for (const auto& each : inboxes_) each->close();
+}
+
+void Intake::begin(Incoming& incoming) {
+  const Envelope& envelope = incoming.envelope;
+  if (envelope.queue >= inboxes_.size()) {
+    incoming.verdict = Verdict::kBadIndex;
+    return;
+  }
+  if (envelope.is_send()) {
+    incoming.handler = &inbox(envelope.queue);
+  } else if (envelope.kind == Kind::kRestart || envelope.kind == Kind::kReply) {
+    incoming.handler = &replies_;
+  } else {
+    incoming.handler = &accesses_;
+  }
+  incoming.handler->begin(incoming);
+}
+
+Verdict Intake::take(Incoming& incoming, const Fragment& fragment) {
+  const auto fail_if = [&](bool condition) {
+    if (condition && incoming.verdict == Verdict::kOk) incoming.verdict = Verdict::kInitiatorError;
+  };
+  if (fragment.first) {
+    incoming.has_first = true;
+    incoming.envelope.data = fragment.envelope.data;
+  }
+  // The sender looks for the verdict among the message's own packets.
+  if (fragment.is_announcement()) return Verdict::kOk;
+
+  fail_if(fragment.spoiled);
+  if (incoming.verdict == Verdict::kOk) incoming.handler->place(incoming, fragment);
+  incoming.received += fragment.payload.size();
+  if (fragment.last) {
+    incoming.has_last = true;
+    incoming.expected = fragment.offset + fragment.payload.size();
+  }
+  if (has_ended(incoming) && incoming.handler != nullptr) {
+    fail_if(incoming.received != incoming.envelope.payload_size());
+    incoming.handler->finish(incoming);
+  }
+  return incoming.verdict == Verdict::kOk || std::exchange(incoming.told, true) ? Verdict::kOk : incoming.verdict;
+}
+
+}  // namespace uet::ses

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <vector>
+
+#include "ses/access_handler.hpp"
+#include "ses/inbox.hpp"
+#include "ses/reply_handler.hpp"
+
+namespace uet::ses {
+
+/// An endpoint's receiving side: it leads each message, packet by packet, through the handler for its kind.
+class Intake {
+ public:
+  /// Queue 0 takes its receives from `shared`, if that is set.
+  Intake(const Inbox::Limits& limits, std::size_t queues, std::shared_ptr<ReceiveQueue> shared, Services& services,
+         Outboxes& outboxes);
+
+  Inbox& inbox(QueueIndex queue) noexcept { return *inboxes_[queue]; }
+  Regions& regions() noexcept { return regions_; }
+  void close();
+
+  /// Whether it takes only the messages that it `expects`.
+  bool full() const noexcept { return counters_.unexpected_messages >= max_unexpected_; }
+  bool expects(const net::Address& from, const Envelope& envelope) noexcept {
+    return !envelope.is_send() || envelope.queue >= inboxes_.size() || inbox(envelope.queue).expects(from, envelope);
+  }
+
+  Pool<Incoming>& pool() noexcept { return pool_; }
+  /// The message's turn has come. It must not move until it has ended.
+  void begin(Incoming& incoming);
+  /// Returns what the sender has to be told with this packet.
+  static Verdict take(Incoming& incoming, const Fragment& fragment);
+  static bool has_ended(const Incoming& incoming) noexcept {
+    return incoming.has_last && incoming.received >= incoming.expected;
+  }
+  static void abandon(Incoming& incoming, Status status) {
+    if (incoming.handler != nullptr) incoming.handler->abandon(incoming, status);
+  }
+
+ private:
+  Counters& counters_;
+  std::size_t max_unexpected_;
+  std::vector<std::unique_ptr<Inbox>> inboxes_;
+  Regions regions_;
+  AccessHandler accesses_;
+  ReplyHandler replies_;
+  Pool<Incoming> pool_;
+};
+
+}  // namespace uet::ses
