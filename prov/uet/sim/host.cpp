@@ -20,7 +20,7 @@ void Host::post(const ses::ReceiveRequest& request) {
 }
 
 void Host::with_inbox(const std::function<void(ses::Inbox&)>& call, ses::QueueIndex queue) {
-  engine_->receive(queue, call, network_.now());
+  if (engine_->receive(queue, call)) engine_->request_payloads(network_.now());
 }
 
 void Host::begin_close() { engine_->begin_close(network_.now()); }

@@ -33,7 +33,12 @@ bool Engine::send(const ses::AccessRequest& request, Time now) {
   return true;
 }
 
+void Engine::request_payloads(Time now) {
+  if (restarted_->out_flow()->wants_flush(false, polls_, now)) peers_.advance(*restarted_, now);
+}
+
 void Engine::advance(Time now) {
+  now_ = now;
   context_.turn_cut_short = false;
   peers_.advance(now);
   if (draining()) leave_if_drained(now);

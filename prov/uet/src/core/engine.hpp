@@ -15,15 +15,14 @@ class Engine : private ses::Outboxes {
   [[nodiscard]] bool send(const ses::SendRequest& request, Time now);
   [[nodiscard]] bool send(const ses::AccessRequest& request, Time now);
   ses::Regions& regions() noexcept { return context_.intake.regions(); }
-  /// Calls `post(ses::Inbox&)`, which posts or cancels receives, and asks for any payload that this makes wanted.
-  void receive(ses::QueueIndex queue, auto post, Time now) {
-    now_ = now;
+  /// Calls `post(ses::Inbox&)`, which posts or cancels receives. That seldom needs the time, so it is not asked for:
+  /// true means that a deferred payload is wanted now, and that `request_payloads` should follow.
+  [[nodiscard]] bool receive(ses::QueueIndex queue, auto post) {
     restarted_ = nullptr;
     post(context_.intake.inbox(queue));
-    if (restarted_ != nullptr && restarted_->out_flow()->wants_flush(false, polls_, now)) {
-      peers_.advance(*restarted_, now);
-    }
+    return restarted_ != nullptr;
   }
+  void request_payloads(Time now);
 
   /// Whatever it has to send in return waits for `advance`.
   void on_packet(const net::Packet& packet, Time now) {
@@ -73,7 +72,7 @@ class Engine : private ses::Outboxes {
   Context context_;
   PeerTable peers_{context_};
   Dispatcher dispatcher_{context_, peers_};
-  Time now_;
+  Time now_;                   ///< The last that we were told.
   Peer* restarted_ = nullptr;  ///< The last peer whose outbox the inbox has added to.
   std::uint64_t polls_ = 0;
 };

@@ -15,7 +15,7 @@ struct RequestPacket {
   pds::Arrival arrival;
   wire::NextHeader next_header;
   Bytes ses_bytes;
-  ses::Request request;
+  const ses::Request& request;
 };
 
 /// One flow from a peer: the PDCs that it has opened to us, and the packets that came before their turn.

@@ -7,7 +7,7 @@ using wire::BundleHeader;
 static_assert(wire::Request::kSize + BundleHeader::kSize + wire::AckCc::kSize <= pds::Transmitter::kMaxHeaderSize);
 static_assert(ses::kMaxIov <= pds::Transmitter::kMaxBodyPieces);
 
-RequestWriter::RequestWriter(ses::Lane lane, const pds::Load& load, Bytes opening, pds::Target* ack_for,
+RequestWriter::RequestWriter(ses::Lane lane, pds::Load load, Bytes opening, pds::Target* ack_for,
                              std::size_t max_size) noexcept
     : lane_{lane}, load_{load}, opening_{opening} {
   if (lane == ses::Lane::kBulk) {
@@ -23,11 +23,11 @@ RequestWriter::RequestWriter(ses::Lane lane, const pds::Load& load, Bytes openin
 
 bool RequestWriter::awaited() const noexcept {
   return lane_ == ses::Lane::kSmall ? !bundle().watched.empty() && bundle().watched.back().cookie
-                                    : load_.last && send().cookie;
+                                    : load_.last() && send().cookie;
 }
 
 void RequestWriter::write(wire::Builder<wire::Request> header, pds::Transmitter& out, Time now) const noexcept {
-  const bool first_of_many = load_.offset == 0 && !load_.last;
+  const bool first_of_many = load_.offset() == 0 && !load_.last();
   MutableBytes room = out.add_packet(size(), header_size_, opening_.empty() && !first_of_many);
   header.set(wire::Request::kNextHeader,
              bundled_ ? wire::NextHeader::kSmallRequest : wire::NextHeader::kStandardRequest);
@@ -38,11 +38,12 @@ void RequestWriter::write(wire::Builder<wire::Request> header, pds::Transmitter&
     out.add_piece(bundle().records());
   } else {
     const bool spoiled = send().region.revoked();
-    ses::write_header(send().envelope, {load_.offset, load_.length, load_.offset == 0, load_.last, spoiled}, room);
+    ses::write_header(send().envelope, {load_.offset(), load_.length(), load_.offset() == 0, load_.last(), spoiled},
+                      room);
     if (!spoiled) {
-      send().payload.for_each(load_.offset, load_.length, [&](Bytes piece) { out.add_piece(piece); });
-    } else if (load_.length > 0) {
-      out.add_zeros(load_.length);
+      send().payload.for_each(load_.offset(), load_.length(), [&](Bytes piece) { out.add_piece(piece); });
+    } else if (load_.length() > 0) {
+      out.add_zeros(load_.length());
     }
   }
   if (!opening_.empty()) out.add_piece(opening_);
@@ -54,7 +55,7 @@ void RequestWriter::write_bundle_header(MutableBytes room, Counters& counters, T
              .set(BundleHeader::kOpcode, wire::Opcode::kBundle)
              .set(BundleHeader::kStartOfMessage, true)
              .set(BundleHeader::kEndOfMessage, true)
-             .set(BundleHeader::kLength, load_.length)
+             .set(BundleHeader::kLength, load_.length())
              .set(BundleHeader::kBundleVersion, wire::kExtensionVersion)
              .set(BundleHeader::kHasAck, ack_for_ != nullptr)
              .write(room);

@@ -9,17 +9,16 @@ namespace uet::core {
 class RequestWriter {
  public:
   /// `opening` is the trailer or empty. `ack_for`, if any, owes an ACK that the packet takes along if it can.
-  RequestWriter(ses::Lane lane, const pds::Load& load, Bytes opening, pds::Target* ack_for,
-                std::size_t max_size) noexcept;
+  RequestWriter(ses::Lane lane, pds::Load load, Bytes opening, pds::Target* ack_for, std::size_t max_size) noexcept;
 
-  std::size_t size() const noexcept { return header_size_ + load_.length + opening_.size(); }
+  std::size_t size() const noexcept { return header_size_ + load_.length() + opening_.size(); }
   /// Whether a user waits for this packet's ACK.
   bool awaited() const noexcept;
   void write(wire::Builder<wire::Request> header, pds::Transmitter& out, Time now) const noexcept;
 
  private:
-  const ses::Bundle& bundle() const noexcept { return static_cast<const ses::Bundle&>(*load_.cargo); }
-  const ses::Send& send() const noexcept { return static_cast<const ses::Send&>(*load_.cargo); }
+  const ses::Bundle& bundle() const noexcept { return static_cast<const ses::Bundle&>(load_.cargo()); }
+  const ses::Send& send() const noexcept { return static_cast<const ses::Send&>(load_.cargo()); }
   void write_bundle_header(MutableBytes room, Counters& counters, Time now) const noexcept;
 
   ses::Lane lane_;

@@ -103,8 +103,14 @@ bool Driver::send(const ses::SendRequest& request) { return post(request); }
 bool Driver::send(const ses::AccessRequest& request) { return post(request); }
 
 void Driver::with_inbox(ses::QueueIndex queue, auto call) {
-  const Call locked{*this};
-  engine_->receive(queue, call, locked.now);
+  const std::lock_guard lock{mutex_};
+  if (engine_->receive(queue, call)) request_payloads();
+}
+
+void Driver::request_payloads() {
+  const Time now = clock_now();
+  engine_->request_payloads(now);
+  if (helper_would_be_late(now)) helper_.wake();
 }
 
 void Driver::receive(const ses::ReceiveRequest& request) {

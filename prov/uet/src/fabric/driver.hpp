@@ -69,6 +69,7 @@ class Driver final : public Receiver {
   template <class Request>
   bool post(const Request& request);
   void with_inbox(ses::QueueIndex queue, auto call);
+  void request_payloads();
   bool helper_would_be_late(Time now) noexcept;
   void progress(Time now);
   void read_packets(Time& now);

@@ -2,7 +2,6 @@
 
 #include "core/engine.hpp"
 #include "fabric/driver.hpp"
-#include "fabric/helper_thread.hpp"
 
 namespace uet::fabric {
 
@@ -10,12 +9,9 @@ SharedReceives::SharedReceives() : queue_{std::make_shared<ses::ReceiveQueue>()}
 
 /// Tries each driver's inbox until `done` holds for one. The lock is held.
 bool SharedReceives::any_inbox(auto done) {
-  const Time now = std::chrono::steady_clock::now();
   return std::ranges::any_of(drivers_, [&](Driver* driver) {
     bool result = false;
-    driver->engine_->receive(
-        0, [&](ses::Inbox& inbox) { result = done(inbox); }, now);
-    if (driver->helper_would_be_late(now)) driver->helper_.wake();
+    if (driver->engine_->receive(0, [&](ses::Inbox& inbox) { result = done(inbox); })) driver->request_payloads();
     return result;
   });
 }

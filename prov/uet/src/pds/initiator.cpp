@@ -12,10 +12,12 @@ using Trouble = cc::PathSelector::Trouble;
 constexpr int kProbesPerRound = 4;
 constexpr Duration kLongestPause = 50ms;
 
+/// The caller fills the element in place: building it first and copying it stalls the processor's store buffer.
 template <class T>
-void push_growing(boost::circular_buffer<T>& ring, const T& element) {
+T& append_to(boost::circular_buffer<T>& ring) {
   if (ring.full()) ring.set_capacity(std::max<std::size_t>(8, 2 * ring.capacity()));
-  ring.push_back(element);
+  ring.push_back();
+  return ring.back();
 }
 
 }  // namespace
@@ -36,14 +38,16 @@ Initiator::~Initiator() {
   for (Slot& slot : slots_) withdraw(slot);
 }
 
-void Initiator::add(const Load& load, Time now) {
+void Initiator::add(Load load, Time now) {
   if (empty()) last_arrival_ = last_progress_ = now;
   if (queued_ == 0) first_queued_ = next_psn();
-  push_growing(slots_, Slot{.load = load, .first_sent = now});
+  Slot& slot = append_to(slots_);
+  slot.load = load;
+  slot.first_sent = now;
   ++queued_;
 }
 
-const Load& Initiator::next_queued() noexcept {
+Load Initiator::next_queued() noexcept {
   first_queued_ = std::max(first_queued_, base_);
   while (slots_[first_queued_ - base_].state != State::kQueued) ++first_queued_;
   return slots_[first_queued_ - base_].load;
@@ -54,7 +58,7 @@ wire::Builder<wire::Request> Initiator::send_queued(std::size_t size, net::Entro
   const Psn psn = first_queued_;
   Slot& slot = slots_[psn - base_];
   const bool again = slot.sends > 0;
-  push_growing(transmissions_, {psn, ++last_order_});
+  append_to(transmissions_) = {psn, ++last_order_};
   slot.order = last_order_;
   slot.state = State::kInFlight;
   slot.size = static_cast<std::uint16_t>(wire::nominal_size(size));
@@ -112,7 +116,7 @@ Cargo* Initiator::on_response(Psn psn) noexcept {
   owes_clear_ = true;
   const Slot* slot = find(psn);
   if (slot == nullptr || slot->state != State::kArrived) return nullptr;
-  return std::exchange(slot->load.cargo->answered, true) ? nullptr : slot->load.cargo;
+  return std::exchange(slot->load.cargo().answered, true) ? nullptr : &slot->load.cargo();
 }
 
 Fate Initiator::on_nack(const wire::View<wire::Nack>& nack, Time now) noexcept {
@@ -166,7 +170,7 @@ std::optional<Load> Initiator::take_finished() noexcept {
   if (empty()) return std::nullopt;
   const Slot& first = slots_.front();
   // A SACK bit does not say that the response was the default one; the cumulative PSN does.
-  if (first.state != State::kArrived || (base_ > cumulative_ && !first.load.cargo->answered)) return std::nullopt;
+  if (first.state != State::kArrived || (base_ > cumulative_ && !first.load.cargo().answered)) return std::nullopt;
   const Load load = first.load;
   owes_clear_ = owes_clear_ || base_ > cumulative_;
   next_response_request_ = {};

@@ -42,10 +42,10 @@ class Initiator {
   bool paused(Time now) const noexcept { return now < paused_until_; }
   bool takes_new() const noexcept { return slots_.size() < range_; }
   /// Gives `load` the next PSN, and queues it.
-  void add(const Load& load, Time now);
+  void add(Load load, Time now);
   bool has_queued() const noexcept { return queued_ > 0; }
   /// The lowest PSN that waits to be sent, for the first time or again.
-  const Load& next_queued() noexcept;
+  Load next_queued() noexcept;
   /// A timeout's packet goes out whatever the window says.
   bool must_send() const noexcept { return must_send_ && has_queued(); }
   /// Whether that packet should leave from the listening port, to hear from a target that does not know this PDC.

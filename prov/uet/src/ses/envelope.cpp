@@ -96,38 +96,45 @@ bool read_header(Bytes bytes, Fragment& fragment) noexcept {
   return header[Header::kVersion] == 0 && read_kind(header, envelope) && envelope.header_size() <= bytes.size();
 }
 
-std::optional<Fragment> read_packet(Bytes bytes) noexcept {
-  Fragment fragment;
-  if (!read_header(bytes, fragment)) return std::nullopt;
-
+bool read_packet(Bytes bytes, Fragment& fragment) noexcept {
+  if (!read_header(bytes, fragment)) return false;
   const Bytes rest = bytes.subspan(fragment.envelope.header_size());
   const std::uint64_t total = fragment.envelope.payload_size();
   std::uint64_t size = (*wire::View<Header>::parse(bytes))[Header::kPayloadLength];
   if (fragment.first) size = fragment.last ? total : rest.size();
-  if (size > rest.size() || fragment.offset + size > total) return std::nullopt;
-  if (!fragment.last && (size == 0 || fragment.offset + size == total)) return std::nullopt;
+  if (size > rest.size() || fragment.offset + size > total) return false;
   fragment.payload = rest.first(size);
-  return fragment;
+  return fragment.last || (size > 0 && fragment.offset + size < total);
 }
 
-std::optional<Request> read_bundle(Bytes bytes) noexcept {
+bool read_record(Bytes& records, Fragment& record) noexcept {
+  if (!read_header(records, record) || !record.first) return false;
+  const Bytes rest = records.subspan(record.envelope.header_size());
+  const std::uint64_t size = record.last ? record.envelope.payload_size() : 0;
+  if (size > rest.size()) return false;
+  record.payload = rest.first(size);
+  records = rest.subspan(size);
+  return true;
+}
+
+bool read_bundle(Bytes bytes, Request& request) noexcept {
   using wire::BundleHeader;
   const auto header = wire::View<BundleHeader>::parse(bytes);
   if (!header || (*header)[BundleHeader::kOpcode] != Opcode::kBundle ||
       (*header)[BundleHeader::kBundleVersion] != wire::kExtensionVersion) {
-    return std::nullopt;
+    return false;
   }
   const std::size_t ack_size = (*header)[BundleHeader::kHasAck] ? wire::AckCc::kSize : 0;
   const std::size_t records_size = (*header)[BundleHeader::kLength];
-  if (ack_size + records_size > header->rest().size()) return std::nullopt;
+  if (ack_size + records_size > header->rest().size()) return false;
 
-  Bytes records = header->rest().subspan(ack_size, records_size);
-  const std::optional<Fragment> first = take_record(records);
-  if (!first) return std::nullopt;
-  for (Bytes rest = records; !rest.empty();) {
-    if (!take_record(rest)) return std::nullopt;
+  request.ack = header->rest().first(ack_size);
+  request.records = header->rest().subspan(ack_size, records_size);
+  if (!read_record(request.records, request.first)) return false;
+  for (Bytes rest = request.records; !rest.empty();) {
+    if (Fragment unused; !read_record(rest, unused)) return false;
   }
-  return Request{*first, records, header->rest().first(ack_size)};
+  return true;
 }
 
 /// Sets the fields whose meaning depends on the opcode, and returns the header data.
@@ -164,7 +171,8 @@ MutableBytes write_extension(const Envelope& envelope, MutableBytes out) noexcep
 
 }  // namespace
 
-MutableBytes write_header(const Envelope& envelope, const Extent& extent, MutableBytes out) noexcept {
+// These are flattened so that the fields stay in registers, and those that nobody uses are never read.
+[[gnu::flatten]] MutableBytes write_header(const Envelope& envelope, const Extent& extent, MutableBytes out) noexcept {
   const Opcode opcode = opcode_of(envelope);
   wire::Builder<Header> header;
   header.set(Header::kOpcode, opcode)
@@ -189,26 +197,19 @@ MutableBytes write_header(const Envelope& envelope, const Extent& extent, Mutabl
   return envelope.header_size() == kHeaderSize ? out : write_extension(envelope, out);
 }
 
-std::optional<Fragment> take_record(Bytes& records) noexcept {
-  std::optional<Fragment> record{std::in_place};
-  if (read_header(records, *record) && record->first) {
-    const Bytes rest = records.subspan(record->envelope.header_size());
-    const std::uint64_t size = record->last ? record->envelope.payload_size() : 0;
-    if (size <= rest.size()) {
-      record->payload = rest.first(size);
-      records = rest.subspan(size);
-      return record;
-    }
-  }
-  record.reset();
+[[gnu::flatten]] Fragment take_record(Bytes& records) noexcept {
+  Fragment record;
+  read_record(records, record);
   return record;
 }
 
-std::optional<Request> Request::parse(wire::NextHeader next_header, Bytes bytes) noexcept {
-  if (next_header == wire::NextHeader::kSmallRequest) return read_bundle(bytes);
-  if (next_header != wire::NextHeader::kStandardRequest) return std::nullopt;
-  const std::optional<Fragment> fragment = read_packet(bytes);
-  return fragment ? std::optional{Request{.first = *fragment}} : std::nullopt;
+[[gnu::flatten]] std::optional<Request> Request::parse(wire::NextHeader next_header, Bytes bytes) noexcept {
+  std::optional<Request> request{std::in_place};
+  const bool valid = next_header == wire::NextHeader::kSmallRequest
+                         ? read_bundle(bytes, *request)
+                         : next_header == wire::NextHeader::kStandardRequest && read_packet(bytes, request->first);
+  if (!valid) request.reset();
+  return request;
 }
 
 }  // namespace uet::ses

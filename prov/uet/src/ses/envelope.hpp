@@ -105,16 +105,17 @@ struct Fragment {
 /// Writes `envelope.header_size()` bytes, and returns the rest of `out`.
 MutableBytes write_header(const Envelope& envelope, const Extent& extent, MutableBytes out) noexcept;
 
-/// Takes the next record off the front of `records`.
-std::optional<Fragment> take_record(Bytes& records) noexcept;
+/// Takes the next record off the front of `records`, which are known to be well formed.
+Fragment take_record(Bytes& records) noexcept;
 
 /// The SES part of a request packet. A bundle has `records` after its `first`.
 struct Request {
+  Request() noexcept {}  // NOLINT(modernize-use-equals-default): that would zero it before its members are set.
   [[nodiscard]] static std::optional<Request> parse(wire::NextHeader next_header, Bytes bytes) noexcept;
 
   void for_each(auto visit) const {
     visit(first);
-    for (Bytes rest = records; !rest.empty();) visit(*take_record(rest));
+    for (Bytes rest = records; !rest.empty();) visit(take_record(rest));
   }
 
   Fragment first;

@@ -14,7 +14,7 @@ constexpr std::array kKindOfAccess{Kind::kWrite, Kind::kRead, Kind::kAtomic, Kin
 /// Calls `visit(record, send)` for each, and empties the bundle. `send` is the record's entry in `watched`, if any.
 void unpack(Bundle& bundle, auto visit) {
   for (Bytes rest = bundle.records(); !rest.empty();) {
-    Fragment record = *take_record(rest);
+    Fragment record = take_record(rest);
     record.envelope.sequence = widen(record.envelope.sequence, bundle.first_sequence);
     const bool watched =
         !bundle.watched.empty() && bundle.watched.front().envelope.sequence == record.envelope.sequence;
@@ -152,12 +152,12 @@ void Outbox::on_response(Lane lane, pds::Cargo& cargo, const VerdictReader& verd
   release_fenced();
 }
 
-void Outbox::on_finished(Lane lane, const pds::Load& load) {
+void Outbox::on_finished(Lane lane, pds::Load load) {
   if (lane == Lane::kSmall) {
     const BundlePool::Ptr bundle = packer_.pop_bundle();
     while (!bundle->watched.empty()) conclude(bundle->watched.pop(), Verdict::kOk);
-  } else if (load.last) {
-    const Verdict verdict = static_cast<const Send&>(*load.cargo).verdict;
+  } else if (load.last()) {
+    const Verdict verdict = static_cast<const Send&>(load.cargo()).verdict;
     conclude(packer_.pop_bulk(), verdict);
   }
   release_fenced();

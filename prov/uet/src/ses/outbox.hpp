@@ -36,7 +36,7 @@ class Outbox {
   pds::Load take_unsent(Lane lane) noexcept { return packer_.take_unsent(lane); }
   void on_response(Lane lane, pds::Cargo& cargo, const VerdictReader& verdicts);
   /// The lane's oldest packet is done with.
-  void on_finished(Lane lane, const pds::Load& load);
+  void on_finished(Lane lane, pds::Load load);
 
   std::uint32_t flow() const noexcept { return parameters_.first.flow; }
   /// What counts against the limit of the send queue.

@@ -66,20 +66,22 @@ pds::Load Packer::take_unsent(Lane lane) noexcept {
   if (lane == Lane::kSmall) {
     Bundle& bundle = *std::exchange(unsent_bundle_, after(bundles_, *unsent_bundle_));
     unsent_bytes_ -= bundle.size;
-    return {.cargo = &bundle, .length = static_cast<std::uint16_t>(bundle.size), .last = true};
+    return {bundle, 0, bundle.size, true};
   }
 
   Send& send = *unsent_bulk_;
   const std::uint64_t total = send.envelope.payload_size();
   const std::uint64_t left = total - send.next_offset;
-  // Even sizes let the last packet, and the next message, join the same burst.
-  const std::uint64_t even = divide_up(total, divide_up(total, packet_capacity_ - send.envelope.header_size()));
+  if (send.next_offset == 0) {
+    // Even sizes let the last packet, and the next message, join the same burst.
+    cut_size_ = divide_up(total, divide_up(total, packet_capacity_ - send.envelope.header_size()));
+  }
   // A message that has been refused or deferred ends with an empty packet.
-  const std::uint64_t length = send.answered ? 0 : std::min(left, even);
-  const pds::Load load{&send, send.next_offset, static_cast<std::uint16_t>(length), send.answered || length == left};
+  const std::uint64_t length = send.answered ? 0 : std::min(left, cut_size_);
+  const pds::Load load{send, send.next_offset, length, send.answered || length == left};
   send.next_offset += length;
-  unsent_bytes_ -= load.last ? left : length;
-  if (load.last) unsent_bulk_ = after(bulk_, send);
+  unsent_bytes_ -= load.last() ? left : length;
+  if (load.last()) unsent_bulk_ = after(bulk_, send);
   return load;
 }
 

@@ -65,6 +65,7 @@ class Packer {
   bool last_bundle_sealed_ = false;
   PooledQueue<Send> bulk_;
   Send* unsent_bulk_ = nullptr;
+  std::uint64_t cut_size_ = 0;  ///< Of that message's packets.
   /// Large messages posted since the last small one.
   std::size_t unannounced_ = 0;
 };

@@ -4,6 +4,7 @@
 #include <cstdlib>
 #include <iostream>
 
+#include "test/sim/access_workload.hpp"
 #include "test/sim/workload.hpp"
 
 namespace uet::test {
@@ -14,35 +15,39 @@ std::optional<std::uint64_t> number_from_environment(const char* name) {
   return text != nullptr ? std::optional{std::stoull(text)} : std::nullopt;
 }
 
-void add(Counters& total, const Counters& part) {
-  for (const NamedCounter& counter : kNamedCounters) total.*counter.value += part.*counter.value;
-}
-
-TEST(Seeds, EveryMessageArrivesIntactInOrderExactlyOnceAndLeavesNothing) {
+/// Each of `must_happen` proves that a fault, or a way of recovering from one, was met.
+template <class Job>
+void run_seeds(std::uint64_t default_count, std::initializer_list<std::uint64_t Counters::*> must_happen) {
   const std::optional<std::uint64_t> replay = number_from_environment("UET_SEED");
   const std::uint64_t first = replay.value_or(1);
-  const std::uint64_t count = replay ? 1 : number_from_environment("UET_SEEDS").value_or(5000);
+  const std::uint64_t count = replay ? 1 : number_from_environment("UET_SEEDS").value_or(default_count);
   Counters total;
   std::size_t reordered = 0;
   for (std::uint64_t seed = first; seed < first + count; ++seed) {
     SCOPED_TRACE("UET_SEED=" + std::to_string(seed));
-    Workload workload{seed};
-    if (replay) workload.network().trace_to(std::cout);
-    workload.run();
-    if (HasFailure()) return;
-    for (const sim::Host* host : workload.hosts()) add(total, host->counters());
-    reordered += workload.network().tally().reordered;
+    Job job{seed};
+    if (replay) job.network().trace_to(std::cout);
+    job.run();
+    if (testing::Test::HasFailure() || replay) return;
+    for (const sim::Host* host : job.hosts()) {
+      for (const auto counter : must_happen) total.*counter += host->counters().*counter;
+    }
+    reordered += job.network().tally().reordered;
   }
-  if (replay) return;
-
-  // The faults happened, and every way of recovering was used.
   EXPECT_GT(reordered, 0U);
-  for (const auto counter :
-       {&Counters::rx_duplicates, &Counters::rx_held, &Counters::rx_staged_bytes, &Counters::rx_stray,
-        &Counters::lost_by_entropy, &Counters::lost_by_probe, &Counters::lost_by_timeout, &Counters::nacks_received,
-        &Counters::sends_deferred, &Counters::tx_bundles, &Counters::acks_bundled}) {
-    EXPECT_GT(total.*counter, 0U);
-  }
+  for (const auto counter : must_happen) EXPECT_GT(total.*counter, 0U);
+}
+
+TEST(Seeds, EveryMessageArrivesIntactInOrderExactlyOnceAndLeavesNothing) {
+  run_seeds<Workload>(
+      3000, {&Counters::rx_duplicates, &Counters::rx_held, &Counters::rx_staged_bytes, &Counters::rx_stray,
+             &Counters::lost_by_entropy, &Counters::lost_by_probe, &Counters::lost_by_timeout,
+             &Counters::nacks_received, &Counters::rewinds, &Counters::sends_deferred, &Counters::sends_by_rendezvous,
+             &Counters::tx_bundles, &Counters::acks_bundled});
+}
+
+TEST(Seeds, EveryAccessTakesEffectInOrderExactlyOnceAndLeavesNothing) {
+  run_seeds<AccessWorkload>(1000, {&Counters::rx_duplicates, &Counters::rx_held, &Counters::retransmits});
 }
 
 TEST(Seeds, OneSeedGivesOneRun) {

@@ -3,40 +3,12 @@
 #include <gtest/gtest.h>
 
 #include "test/sim/fixture.hpp"
+#include "test/sim/random_setup.hpp"
 
 namespace uet::test {
 namespace {
 
 constexpr std::uint64_t kSendFlag = 1;
-
-template <class T>
-T one_of(std::mt19937_64& random, std::initializer_list<T> choices) {
-  return std::data(choices)[random() % choices.size()];
-}
-
-sim::Network::Options random_network(std::uint64_t seed) {
-  std::mt19937_64 random{~seed};
-  return {.seed = seed,
-          .mtu = one_of<std::size_t>(random, {1280, 1500, 1500, 9000, 65'535}),
-          .paths = one_of(random, {1U, 4U, 8U}),
-          .delay = one_of<Duration>(random, {2us, 20us, 3ms}),
-          .path_skew = one_of<Duration>(random, {0us, 10us, 400us}),
-          .jitter = one_of<Duration>(random, {0us, 0us, 30us, 2ms}),
-          .loss = one_of(random, {0.0, 0.01, 0.05, 0.2}),
-          .duplication = one_of(random, {0.0, 0.02, 0.2}),
-          .marking = one_of(random, {0.0, 0.0, 0.3}),
-          .near_wrap = random() % 2 == 0};
-}
-
-core::Config random_config(std::mt19937_64& random) {
-  return {.ordered = random() % 4 != 0,
-          .send_queue_size = one_of<std::size_t>(random, {2, 16, 1024}),
-          .unexpected_bytes = one_of<std::size_t>(random, {0, 16 * kKiB, 256 * kKiB, 64 * kMiB}),
-          .unexpected_messages = one_of<std::size_t>(random, {3, 4 * kMiB, 4 * kMiB}),
-          .held_bytes = one_of<std::size_t>(random, {0, 32 * kKiB, 32 * kMiB, 32 * kMiB}),
-          .max_window = one_of<std::size_t>(random, {8 * kKiB, 200 * kKiB, 2 * kMiB}),
-          .idle_timeout = one_of<Duration>(random, {50us, 2ms, 1s})};
-}
 
 }  // namespace
 
