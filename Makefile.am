@@ -11,7 +11,7 @@ bin_PROGRAMS =
 check_PROGRAMS =
 noinst_LTLIBRARIES =
 CLEANFILES =
-EXTRA_DIST = autogen.sh
+EXTRA_DIST = autogen.sh NEWS.md README.md
 
 include prov/uet/src/Makefile.include
 include prov/uet/src/fabric/Makefile.include
