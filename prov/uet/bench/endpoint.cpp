@@ -16,13 +16,9 @@ namespace {
 constexpr std::uint64_t kEmptyPollsPerStall = 1U << 14U;
 constexpr std::size_t kCompletionBatch = 64;
 
-void check(ssize_t result, std::string_view what) {
-  if (result < 0) throw std::runtime_error{std::string{what} + ": " + fi_strerror(static_cast<int>(-result))};
-}
-
 }  // namespace
 
-Endpoint::Owned<fi_info> Endpoint::find_provider(const Settings& settings) {
+Owned<fi_info> Endpoint::find_provider(const Settings& settings) {
   const Owned<fi_info> hints{fi_allocinfo()};
   hints->caps = FI_TAGGED;
   hints->mode = FI_CONTEXT | FI_CONTEXT2;
@@ -44,13 +40,6 @@ Endpoint::Owned<fi_info> Endpoint::find_provider(const Settings& settings) {
   const fi_info* exact = first;
   while (exact != nullptr && settings.provider != exact->fabric_attr->prov_name) exact = exact->next;
   return Owned<fi_info>{fi_dupinfo(exact != nullptr ? exact : first)};
-}
-
-template <class Object>
-void Endpoint::open(Owned<Object>& owner, const char* what, auto open_function) {
-  Object* object = nullptr;
-  check(open_function(&object), what);
-  owner.reset(object);
 }
 
 Endpoint::Endpoint(Settings settings)

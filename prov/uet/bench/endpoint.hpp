@@ -7,10 +7,10 @@
 #include <cstdint>
 #include <functional>
 #include <map>
-#include <memory>
 #include <string>
 #include <vector>
 
+#include "bench/owned.hpp"
 #include "util/bytes.hpp"
 
 namespace uet::bench {
@@ -63,16 +63,7 @@ class Endpoint {
   }
 
  private:
-  struct Release {
-    void operator()(fi_info* info) const noexcept { fi_freeinfo(info); }
-    void operator()(auto* object) const noexcept { fi_close(&object->fid); }
-  };
-  template <class Object>
-  using Owned = std::unique_ptr<Object, Release>;
-
   static Owned<fi_info> find_provider(const Settings& settings);
-  template <class Object>
-  static void open(Owned<Object>& owner, const char* what, auto open_function);
   void post(const char* what, auto post_function);
   [[noreturn]] void throw_failed_operation();
 
