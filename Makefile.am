@@ -8,6 +8,7 @@ AM_CXXFLAGS += -Werror
 endif
 
 bin_PROGRAMS =
+dist_bin_SCRIPTS = contrib/uet-mpirun
 check_PROGRAMS =
 noinst_LTLIBRARIES =
 CLEANFILES =

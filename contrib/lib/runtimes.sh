@@ -1,19 +1,16 @@
 # shellcheck shell=bash
 # The two libfabrics that one binary of the provider must load in: the system's, and a recent one from conda-forge.
 
+source "${BASH_SOURCE[0]%/*}/conda.sh"
+
 readonly recent_libfabric=2.6
-recent_libfabric_prefix=$(realpath -m "${BASH_SOURCE[0]%/*}/../../.cache/libfabric-$recent_libfabric")
+recent_libfabric_prefix=$cache_dir/libfabric-$recent_libfabric
 
 system_libfabric() { pkg-config --modversion libfabric | cut -d. -f1,2; }
 
 have_recent_libfabric() { [[ -e $recent_libfabric_prefix/lib/libfabric.so.1 ]]; }
 
-install_recent_libfabric() {
-  if have_recent_libfabric || ! command -v micromamba >/dev/null; then return; fi
-  echo "Installing libfabric $recent_libfabric in $recent_libfabric_prefix"
-  micromamba create --quiet --yes --prefix "$recent_libfabric_prefix" --override-channels --channel conda-forge \
-    "libfabric1=$recent_libfabric"
-}
+install_recent_libfabric() { install_from_conda "libfabric-$recent_libfabric" "libfabric1=$recent_libfabric"; }
 
 # under_each_libfabric NAME RUNNER [ARGUMENT]...: calls RUNNER NAME/libfabric-VERSION ARGUMENT... for each, with the
 # version in LIBFABRIC_VERSION.
