@@ -131,6 +131,10 @@ void Driver::cancel(ses::QueueIndex queue, void* context) {
   with_inbox(queue, [&](ses::Inbox& inbox) { inbox.cancel(context); });
 }
 
+void Driver::cancel_all(ses::QueueIndex queue) {
+  with_inbox(queue, [](ses::Inbox& inbox) { inbox.cancel_all(); });
+}
+
 void Driver::add_region(const ses::RegionDescription& region) {
   const std::lock_guard lock{mutex_};
   engine_->regions().add(region);

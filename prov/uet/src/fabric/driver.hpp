@@ -41,6 +41,7 @@ class Driver final : public Receiver {
   void peek(const ses::ReceiveRequest& request, ses::Peek action) override;
   [[nodiscard]] bool take_claimed(const ses::ReceiveRequest& request, bool discard) override;
   void cancel(ses::QueueIndex queue, void* context) override;
+  void cancel_all(ses::QueueIndex queue);
 
   /// Replaces any region with that key.
   void add_region(const ses::RegionDescription& region);
@@ -53,6 +54,8 @@ class Driver final : public Receiver {
   void hand_over();
 
   Counters counters();
+  /// Holds off the client's sink while the result lives.
+  [[nodiscard]] std::unique_lock<std::mutex> pause() { return std::unique_lock{mutex_}; }
 
   /// What the helper thread is to wait for before it calls `help` again.
   struct Wait {

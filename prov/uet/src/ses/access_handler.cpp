@@ -62,7 +62,8 @@ void AccessHandler::finish(Incoming& incoming) {
                             .peer = incoming.from,
                             .queue = envelope.queue,
                             .length = envelope.length,
-                            .data = envelope.data});
+                            .data = envelope.data,
+                            .atomic = envelope.atomic});
 }
 
 void AccessHandler::apply(Incoming& incoming, Bytes operands) {

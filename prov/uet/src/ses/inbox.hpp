@@ -48,6 +48,7 @@ class Inbox final : public Handler {
   [[nodiscard]] bool try_peek(const ReceiveRequest& request, Peek action);
   [[nodiscard]] bool take_claimed(const ReceiveRequest& request, bool discarded);
   void cancel(const void* context) noexcept { receives_->cancel(context, *services_.sink); }
+  void cancel_all() noexcept { receives_->cancel_all(*services_.sink); }
   /// Discards every message from now on, so that no sender waits for us.
   void close();
 

@@ -95,6 +95,7 @@ struct RemoteAccess {
   QueueIndex queue = 0;
   std::uint64_t length = 0;
   std::optional<std::uint64_t> data;
+  Atomic atomic{};
 };
 
 struct ReceiveRequest {

@@ -9,9 +9,7 @@ class PostedReceives {
  public:
   explicit PostedReceives(Pool<Receive>& pool) noexcept : pool_{pool} {}
   ~PostedReceives() {
-    for (TagQueue<Receive>* queue : {&exact_, &wildcards_}) {
-      while (!queue->empty()) take(*queue->begin());
-    }
+    take_all([](Receive& /*receive*/) {});
   }
   PostedReceives(const PostedReceives&) = delete;
   PostedReceives& operator=(const PostedReceives&) = delete;
@@ -44,6 +42,12 @@ class PostedReceives {
   ReceivePtr take(Receive& receive) noexcept {
     queue_of(receive).erase(receive);
     return pool_.adopt(receive);
+  }
+
+  void take_all(auto visit) noexcept {
+    for (TagQueue<Receive>* queue : {&exact_, &wildcards_}) {
+      while (!queue->empty()) visit(*take(*queue->begin()));
+    }
   }
 
  private:

@@ -53,6 +53,12 @@ class ReceiveQueue {
     }
   }
 
+  void cancel_all(CompletionSink& sink) noexcept {
+    for (PostedReceives* receives : {&tagged_, &untagged_}) {
+      receives->take_all([&](Receive& receive) { receive.withdraw(sink, Status::kCancelled); });
+    }
+  }
+
  private:
   Pool<Receive> pool_;
   PostedReceives untagged_{pool_};
