@@ -16,4 +16,15 @@ struct fi_uet_counter {
   uint64_t value;
 };
 
+/*
+ * A flag of fi_mr_reg: peers may access the region with FI_UET_IDEMPOTENT. It cannot have a counter.
+ */
+#define FI_UET_MR_IDEMPOTENT (1ULL << 62)
+
+/*
+ * A flag of fi_readmsg and fi_writemsg, also allowed in op_flags: the operation needs no state at its
+ * target, but may take effect more than once, in any order, and even after its completion.
+ */
+#define FI_UET_IDEMPOTENT (1ULL << 61)
+
 #endif /* FI_EXT_UET_H */

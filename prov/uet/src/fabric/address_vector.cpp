@@ -23,7 +23,10 @@ constinit fi_ops_av vector_ops = [] {
 }  // namespace
 
 AddressVector::AddressVector(Domain& domain, fi_av_attr& attr, void* context)
-    : Object{FI_CLASS_AV, context, {.ops = &vector_ops}}, domain_{domain} {
+    : Object{FI_CLASS_AV, context, {.ops = &vector_ops}},
+      domain_{domain},
+      context_bits_{static_cast<unsigned>(attr.rx_ctx_bits)} {
+  if (context_bits_ > 32) fail(FI_EINVAL, "rx_ctx_bits must be from 0 to 32");
   if (attr.name) fail(FI_ENOSYS, "address vectors cannot be shared by name");
   if (attr.flags & FI_EVENT) fail(FI_ENOSYS, "address insertion is synchronous");
   check_flags(attr.flags, FI_SYMMETRIC);
@@ -80,7 +83,7 @@ int AddressVector::remove(fi_addr_t* handles, std::size_t count, std::uint64_t f
   check_flags(flags, 0);
   int result = 0;
   for (const fi_addr_t handle : std::span{handles, count}) {
-    if (!table_.remove(handle)) result = -FI_EINVAL;
+    if (!table_.remove(index_in(handle))) result = -FI_EINVAL;
   }
   return result;
 }

@@ -2,9 +2,13 @@
 #pragma once
 
 #include <rdma/fabric.h>
+#include <rdma/fi_ext_uet.h>
 
 #include <cstdint>
 #include <memory>
+
+#include "core/config.hpp"
+#include "net/netlink/interface.hpp"
 
 namespace uet::fabric {
 
@@ -23,12 +27,23 @@ const Attr& or_empty(const Attr* attr) noexcept {
   return attr ? *attr : kEmpty;
 }
 
-inline constexpr std::uint64_t kTransmitOpFlags =
-    FI_COMPLETION | FI_INJECT | FI_INJECT_COMPLETE | FI_TRANSMIT_COMPLETE | FI_DELIVERY_COMPLETE | FI_MATCH_COMPLETE;
-inline constexpr std::uint64_t kReceiveOpFlags = FI_COMPLETION;
+inline constexpr std::uint64_t kTransmitOpFlags = FI_COMPLETION | FI_INJECT | FI_INJECT_COMPLETE |
+                                                  FI_TRANSMIT_COMPLETE | FI_DELIVERY_COMPLETE | FI_MATCH_COMPLETE |
+                                                  FI_UET_IDEMPOTENT;
+/// Nothing tells the sender of a datagram what became of it.
+inline constexpr std::uint64_t kReliableFlags = FI_DELIVERY_COMPLETE | FI_MATCH_COMPLETE | FI_FENCE;
+inline constexpr std::uint64_t kReceiveOpFlags = FI_COMPLETION | FI_MULTI_RECV;
 inline constexpr std::size_t kMaxErrorData = 256;
 
-/// The attributes that meet `hints`, without names or addresses. Throws FI_ENODATA if we cannot meet them.
-InfoPtr negotiate(std::uint32_t api_version, const fi_info* hints);
+/// The attributes of an FI_EP_RDM endpoint that meet `hints`, without names or addresses. Throws FI_ENODATA if we
+/// cannot meet them.
+InfoPtr offer_reliable(std::uint32_t api_version, const fi_info* hints);
+/// The same for FI_EP_DGRAM, whose messages must fit one packet of the interface.
+InfoPtr offer_datagram(std::uint32_t api_version, const fi_info* hints, const net::Interface& interface);
+/// The attributes of an object that is opened with `info`, which the application may have edited.
+InfoPtr accept(std::uint32_t api_version, const fi_info& info, const net::Interface& interface);
+
+/// `config`, changed to keep the promises of the `granted` attributes.
+core::Config configured(core::Config config, const fi_info& granted) noexcept;
 
 }  // namespace uet::fabric

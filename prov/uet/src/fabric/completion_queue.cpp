@@ -5,6 +5,7 @@
 
 #include "fabric/copy_out.hpp"
 #include "fabric/status.hpp"
+#include "fabric/wait_set.hpp"
 
 namespace uet::fabric {
 namespace {
@@ -35,8 +36,14 @@ ssize_t wait_and_read(CompletionQueue& queue, void* buffer, std::size_t count, c
   return queue.wait_and_read(buffer, count, nullptr, condition, timeout);
 }
 
-/// An entry's err_data is its text, and its prov_errno is its status.
+Bytes with_terminator(const char* text) noexcept { return std::as_bytes(std::span{text, std::strlen(text) + 1}); }
+
+/// The prov_errno of an entry whose err_data is its sender's address.
+constexpr int kStranger = 0x100;
+
+/// Any other entry's err_data is its text, and its prov_errno is its status.
 const char* error_text(CompletionQueue& /*queue*/, int status, const void* data, char* buffer, std::size_t size) {
+  if (status == kStranger) return text_result("the sender is not in the address vector", buffer, size);
   const char* text = data ? static_cast<const char*>(data) : outcome_of(static_cast<ses::Status>(status)).cause;
   return text_result(text, buffer, size);
 }
@@ -59,7 +66,7 @@ CompletionQueue::CompletionQueue(Domain& domain, fi_cq_attr& attr, void* context
       domain_{domain},
       entry_size_{entry_size(attr.format)},
       entries_(std::clamp(attr.size, kLeastCapacity, kMostInitialCapacity)),
-      wait_{attr.wait_obj} {
+      wait_{attr.wait_obj, attr.wait_set, this} {
   check_flags(attr.flags, FI_AFFINITY);
 }
 
@@ -74,8 +81,19 @@ void CompletionQueue::push(const Entry& entry) noexcept {
   wait_.notify();
 }
 
-int CompletionQueue::try_wait() {
+void CompletionQueue::make_progress() {
   progress_.poll(!is_empty());
+  domain_->triggers().run();
+}
+
+bool CompletionQueue::has_news(std::uint64_t& /*mark*/) {
+  make_progress();
+  return !is_empty();
+}
+
+int CompletionQueue::try_wait() {
+  if (WaitSet* set = wait_.set()) return set->try_wait();
+  make_progress();
   std::unique_lock lock{mutex_};
   const int result = wait_.arm(is_empty());
   lock.unlock();
@@ -84,7 +102,7 @@ int CompletionQueue::try_wait() {
 }
 
 ssize_t CompletionQueue::read(void* buffer, std::size_t count, fi_addr_t* sources) {
-  progress_.poll(!is_empty());
+  make_progress();
   if (is_empty()) return -FI_EAGAIN;
   const std::scoped_lock lock{mutex_};
   return take(buffer, count, sources);
@@ -105,16 +123,22 @@ ssize_t CompletionQueue::read_error(fi_cq_err_entry* error, std::uint64_t /*flag
   fi_cq_err_entry& result = required(error);
   const std::scoped_lock lock{mutex_};
   if (entries_.empty() && std::exchange(overrun_, false)) {
-    fill_error({}, "completions were lost for lack of memory", FI_EOVERRUN, result);
+    fill_error({}, with_terminator("completions were lost for lack of memory"), FI_EOVERRUN, result);
     drop_front(0);
     return 1;
   }
-  if (entries_.empty() || entries_.front().status == ses::Status::kOk) return -FI_EAGAIN;
+  if (entries_.empty() || !entries_.front().is_error()) return -FI_EAGAIN;
 
   // Cancels and empty peeks are frequent, and so must not allocate.
   const Entry& entry = entries_.front();
-  const auto [fi_errno, cause, involves_peer] = outcome_of(entry.status);
-  fill_error(entry, involves_peer ? about_peer(entry.peer, domain_->name(), cause).c_str() : cause, fi_errno, result);
+  if (entry.reports_stranger) {
+    const net::SocketAddress sender{entry.peer};
+    fill_error(entry, {reinterpret_cast<const std::byte*>(sender.get()), sender.size()}, FI_EADDRNOTAVAIL, result);
+  } else {
+    const auto [fi_errno, cause, involves_peer] = outcome_of(entry.status);
+    const std::string text = involves_peer ? about_peer(entry.peer, domain_->name(), cause) : std::string{};
+    fill_error(entry, with_terminator(involves_peer ? text.c_str() : cause), fi_errno, result);
+  }
   drop_front(1);
   return 1;
 }
@@ -131,12 +155,12 @@ void CompletionQueue::drop_front(std::size_t count) noexcept {
 
 ssize_t CompletionQueue::take(void* buffer, std::size_t count, fi_addr_t* sources) noexcept {
   if (is_empty()) return -FI_EAGAIN;
-  if (entries_.empty() || entries_.front().status != ses::Status::kOk) return -FI_EAVAIL;
+  if (entries_.empty() || entries_.front().is_error()) return -FI_EAVAIL;
   std::size_t taken = 0;
   for (const Entry& entry : entries_) {
-    if (taken == count || entry.status != ses::Status::kOk) break;
+    if (taken == count || entry.is_error()) break;
     std::memcpy(static_cast<std::byte*>(buffer) + taken * entry_size_, &entry.fields, entry_size_);
-    if (sources) sources[taken] = FI_ADDR_NOTAVAIL;
+    if (sources) sources[taken] = entry.source;
     ++taken;
   }
   drop_front(taken);
@@ -144,25 +168,25 @@ ssize_t CompletionQueue::take(void* buffer, std::size_t count, fi_addr_t* source
 }
 
 // The application's structure ends after err_data before version 1.5, and gains src_addr in 1.20.
-void CompletionQueue::fill_error(const Entry& entry, const char* text, int fi_errno, fi_cq_err_entry& error) noexcept {
+void CompletionQueue::fill_error(const Entry& entry, Bytes data, int fi_errno, fi_cq_err_entry& error) noexcept {
   const std::uint32_t api_version = domain_->fabric().api_version();
   std::memcpy(&error, &entry.fields, sizeof entry.fields);
   error.olen = entry.overflow;
   error.err = fi_errno;
-  error.prov_errno = static_cast<int>(entry.status);
+  error.prov_errno = entry.reports_stranger ? kStranger : static_cast<int>(entry.status);
 
   const bool has_size = api_version >= FI_VERSION(1, 5);
   // An entry that is used again still points at what we lent it.
-  const bool lend = !has_size || error.err_data_size == 0 || !error.err_data || error.err_data == lent_text_.data();
-  if (lend) error.err_data = lent_text_.data();
-  const std::size_t size =
-      copy_text(text, static_cast<char*>(error.err_data), lend ? lent_text_.size() : error.err_data_size);
+  const bool lend = !has_size || error.err_data_size == 0 || !error.err_data || error.err_data == lent_data_.data();
+  if (lend) error.err_data = lent_data_.data();
+  const std::size_t size = std::min(data.size(), lend ? lent_data_.size() : error.err_data_size);
+  std::memcpy(error.err_data, data.data(), size);
+  if (!entry.reports_stranger) static_cast<char*>(error.err_data)[size - 1] = '\0';
   if (has_size) error.err_data_size = size;
 
   if (api_version >= FI_VERSION(1, 20)) {
     constexpr std::size_t kSourceOffset = offsetof(fi_cq_err_entry, err_data_size) + sizeof(std::size_t);
-    constexpr fi_addr_t kUnknown = FI_ADDR_NOTAVAIL;
-    std::memcpy(reinterpret_cast<std::byte*>(&error) + kSourceOffset, &kUnknown, sizeof kUnknown);
+    std::memcpy(reinterpret_cast<std::byte*>(&error) + kSourceOffset, &entry.source, sizeof entry.source);
   }
 }
 

@@ -13,13 +13,17 @@ namespace uet::fabric {
 
 /// Thread-safe, since the helper thread writes to it too. It grows rather than overrun: Open MPI asks for 100 entries
 /// however much it has in flight.
-class CompletionQueue : public Object<CompletionQueue, fid_cq> {
+class CompletionQueue final : public Object<CompletionQueue, fid_cq>, public EventSource {
  public:
   struct Entry {
     fi_cq_tagged_entry fields;  ///< Every other format is a prefix of this one.
-    std::uint64_t overflow;
+    std::uint64_t overflow = 0;
+    fi_addr_t source = FI_ADDR_NOTAVAIL;
     net::Address peer;
-    ses::Status status;
+    ses::Status status = ses::Status::kOk;
+    bool reports_stranger = false;  ///< A success that FI_SOURCE_ERR turns into an error.
+
+    bool is_error() const noexcept { return status != ses::Status::kOk || reports_stranger; }
   };
 
   CompletionQueue(Domain& domain, fi_cq_attr& attr, void* context);
@@ -30,6 +34,8 @@ class CompletionQueue : public Object<CompletionQueue, fid_cq> {
 
   int control(int command, void* argument) const { return wait_.control(command, argument); }
   int try_wait();
+  bool has_news(std::uint64_t& mark) override;
+  void hand_over() override { progress_.hand_over(); }
 
   /// `sources` may be null.
   ssize_t read(void* buffer, std::size_t count, fi_addr_t* sources);
@@ -39,9 +45,10 @@ class CompletionQueue : public Object<CompletionQueue, fid_cq> {
 
  private:
   bool is_empty() const noexcept { return !has_entries_.load(std::memory_order_relaxed); }
+  void make_progress();
   void drop_front(std::size_t count) noexcept;
   ssize_t take(void* buffer, std::size_t count, fi_addr_t* sources) noexcept;
-  void fill_error(const Entry& entry, const char* text, int fi_errno, fi_cq_err_entry& error) noexcept;
+  void fill_error(const Entry& entry, Bytes data, int fi_errno, fi_cq_err_entry& error) noexcept;
 
   Ref<Domain> domain_;
   std::size_t entry_size_;
@@ -53,8 +60,8 @@ class CompletionQueue : public Object<CompletionQueue, fid_cq> {
   boost::circular_buffer<Entry> entries_;
   /// Memory ran out, and an entry was lost.
   bool overrun_ = false;
+  alignas(std::max_align_t) std::array<char, kMaxErrorData> lent_data_{};
   WaitObject wait_;
-  std::array<char, kMaxErrorData> lent_text_{};
 };
 
 }  // namespace uet::fabric

@@ -1,9 +1,13 @@
 #include "fabric/domain.hpp"
 
+#include "fabric/atomics.hpp"
 #include "fabric/attributes.hpp"
-#include "fabric/endpoint.hpp"
+#include "fabric/deferred_work.hpp"
 #include "fabric/memory_region.hpp"
 #include "fabric/names.hpp"
+#include "fabric/plain_endpoint.hpp"
+#include "fabric/poll_set.hpp"
+#include "fabric/scalable_endpoint.hpp"
 
 namespace uet::fabric {
 namespace {
@@ -13,11 +17,24 @@ void open_in(Domain& domain, Attr* attr, Fid** handle, void* context) {
   open<T>(handle, domain, required(attr), context);
 }
 
+template <class T, class Attr, class Fid>
+void open_with_defaults(Domain& domain, Attr* attr, Fid** handle, void* context) {
+  open<T>(handle, domain, or_empty(attr), context);
+}
+
+void open_poll_set(Domain& domain, fi_poll_attr* attr, fid_poll** set) { open<PollSet>(set, domain, or_empty(attr)); }
+
 constinit fi_ops_domain domain_ops = [] {
   auto ops = stub_table<fi_ops_domain>();
   ops.av_open = thunk<open_in<AddressVector, fi_av_attr, fid_av>>;
   ops.cq_open = thunk<open_in<CompletionQueue, fi_cq_attr, fid_cq>>;
-  ops.endpoint = thunk<open_in<Endpoint, fi_info, fid_ep>>;
+  ops.endpoint = thunk<open_in<PlainEndpoint, fi_info, fid_ep>>;
+  ops.scalable_ep = thunk<open_in<ScalableEndpoint, fi_info, fid_ep>>;
+  ops.cntr_open = thunk<open_with_defaults<Counter, fi_cntr_attr, fid_cntr>>;
+  ops.poll_open = thunk<open_poll_set>;
+  ops.stx_ctx = thunk<open_with_defaults<SharedTransmitContext, fi_tx_attr, fid_stx>>;
+  ops.srx_ctx = thunk<open_with_defaults<SharedReceiveContext, fi_rx_attr, fid_ep>>;
+  ops.query_atomic = thunk<query_atomic>;
   return ops;
 }();
 
@@ -28,9 +45,11 @@ Choice find_interface(const Fabric& fabric, const fi_info& info) {
   return choose_interfaces(wanted, read_settings()).front();
 }
 
-RegionTable::Keys key_source(const Fabric& fabric, const fi_info& info) {
-  const bool basic = negotiate(fabric.api_version(), &info)->domain_attr->mr_mode == FI_MR_BASIC;
-  return basic ? RegionTable::Keys::kOurs : RegionTable::Keys::kCallers;
+/// fi_getinfo clears the mode bits, so one that is set here is the application's choice.
+RegionTable::Naming region_naming(const fi_info& info) noexcept {
+  const int mode = or_empty(info.domain_attr).mr_mode;
+  return {.our_keys = (mode & (FI_MR_BASIC | FI_MR_PROV_KEY)) != 0,
+          .virtual_addresses = (mode & (FI_MR_BASIC | FI_MR_VIRT_ADDR)) != 0};
 }
 
 }  // namespace
@@ -38,8 +57,14 @@ RegionTable::Keys key_source(const Fabric& fabric, const fi_info& info) {
 Domain::Domain(Fabric& fabric, const fi_info& info, void* context)
     : Object{FI_CLASS_DOMAIN, context, {.ops = &domain_ops, .mr = &registration_ops}},
       fabric_{fabric},
-      regions_{key_source(fabric, info)},
-      choice_{find_interface(fabric, info)} {}
+      regions_{region_naming(info)},
+      choice_{find_interface(fabric, info)} {
+  accept(fabric.api_version(), info, interface());
+}
+
+int Domain::control(int command, void* argument) {
+  return control_work(*this, command, static_cast<const fi_deferred_work*>(argument));
+}
 
 void Domain::bind(fid_t object, std::uint64_t flags) {
   if (flags & FI_REG_MR) fail(FI_ENOSYS, "memory registration is synchronous");

@@ -1,29 +1,24 @@
 #include "fabric/endpoint.hpp"
 
-#include <rdma/fi_atomic.h>
 #include <rdma/fi_cm.h>
 #include <rdma/fi_collective.h>
-#include <rdma/fi_ext_uet.h>
-#include <rdma/fi_rma.h>
 
+#include "fabric/atomics.hpp"
 #include "fabric/copy_out.hpp"
-#include "fabric/listener.hpp"
 #include "fabric/messaging.hpp"
-#include "fabric/names.hpp"
-#include "fabric/status.hpp"
+#include "fabric/rma.hpp"
+#include "net/socket_address.hpp"
 
 namespace uet::fabric {
 namespace {
-
-int set_option(Endpoint& /*endpoint*/, int /*level*/, int /*name*/, const void* /*value*/, std::size_t /*size*/) {
-  return -FI_ENOPROTOOPT;
-}
 
 constinit fi_ops_ep endpoint_ops = [] {
   auto ops = stub_table<fi_ops_ep>();
   ops.cancel = thunk<&Endpoint::cancel>;
   ops.getopt = thunk<&Endpoint::get_option>;
-  ops.setopt = thunk<set_option>;
+  ops.setopt = thunk<&Endpoint::set_option>;
+  ops.tx_ctx = thunk<&Endpoint::open_transmit_context>;
+  ops.rx_ctx = thunk<&Endpoint::open_receive_context>;
   return ops;
 }();
 
@@ -34,9 +29,8 @@ constinit fi_ops_cm name_ops = [] {
   return ops;
 }();
 
-constinit auto rma_ops = stub_table<fi_ops_rma>();
-constinit auto atomic_ops = stub_table<fi_ops_atomic>();
-constinit auto collective_ops = stub_table<fi_ops_collective>();
+template <class Table>
+constinit Table stubs = stub_table<Table>();
 
 constexpr fid_ep kTables{
     .ops = &endpoint_ops,
@@ -45,72 +39,104 @@ constexpr fid_ep kTables{
     .rma = &rma_ops,
     .tagged = &tagged_ops,
     .atomic = &atomic_ops,
-    .collective = &collective_ops,
+    .collective = &stubs<fi_ops_collective>,
 };
 
 }  // namespace
 
-Endpoint::Endpoint(Domain& domain, const fi_info& info, void* context)
-    : Object{FI_CLASS_EP, context, kTables}, domain_{domain} {
-  const InfoPtr granted = negotiate(domain.fabric().api_version(), &info);
-  caps_ = granted->caps;
-  transmit_.op_flags = granted->tx_attr->op_flags;
-  receive_.op_flags = granted->rx_attr->op_flags;
-  settings_.core.ordered = granted->tx_attr->msg_order & FI_ORDER_SAS;
-  settings_.core.send_queue_size = granted->tx_attr->size;
-  listen(info.src_addr, info.src_addrlen);
+/// The same endpoint with other default flags.
+class Endpoint::Alias final : public Endpoint {
+ public:
+  Alias(Endpoint& base, std::uint64_t flags) : Endpoint{base.handle()->fid.fclass, base, base.handle()->fid.context} {
+    set_transmit(base.transmit());
+    set_receive(base.receive());
+    set_op_flags(flags);
+  }
+
+  void bind(fid_t object, std::uint64_t flags) override { parent_->bind(object, flags); }
+
+ private:
+  void enable() override { parent_->enable(); }
+};
+
+Endpoint::Endpoint(std::size_t fid_class, Domain& domain, void* context)
+    : Object{fid_class, context, kTables}, domain_{domain} {}
+
+Endpoint::Endpoint(std::size_t fid_class, Endpoint& parent, void* context)
+    : Object{fid_class, context, *parent.handle()},
+      domain_{parent.domain()},
+      parent_{parent},
+      transport_{parent.transport_},
+      transmit_flags_{parent.transmit_flags_},
+      receive_flags_{parent.receive_flags_},
+      min_multi_receive_{parent.min_multi_receive()} {}
+
+Side& Endpoint::no_side() noexcept {
+  static Side side;
+  return side;
 }
 
-Endpoint::~Endpoint() {
-  closing_ = true;
-  for (const Side* side : {&transmit_, &receive_}) {
-    if (side->driver) side->queue->progress().remove(*side->driver);
-  }
-  driver_.reset();
+void Endpoint::run_on(Transport& transport) noexcept {
+  transport_ = &transport;
+  const fi_info& granted = transport.granted();
+  transmit_flags_ = granted.tx_attr->op_flags;
+  receive_flags_ = granted.rx_attr->op_flags;
+  if (granted.ep_attr->type != FI_EP_DGRAM) return;
+  handle()->tagged = &stubs<fi_ops_tagged>;
+  handle()->rma = &stubs<fi_ops_rma>;
+  handle()->atomic = &stubs<fi_ops_atomic>;
 }
 
-void Endpoint::listen(const void* address, std::size_t size) {
-  std::optional<net::Address> local = address ? read_address(address, size) : net::Address{domain_->ip()};
-  if (!local || local->ip.is_v4() != domain_->ip().is_v4()) {
-    fail(FI_EINVAL, "the source is not a socket address of the domain's IP version");
-  }
-  if (net::is_wildcard(local->ip)) local->ip = domain_->ip();
-  if (datapath_ && *local == name_) return;
-  datapath_ = listen_on(*local, *domain_.get(), settings_);
-  name_ = datapath_->address();
+Transport& Endpoint::transport() const {
+  if (!transport_) fail(FI_EINVAL, "a shared receive context has no address; use one of its endpoints");
+  return *transport_;
+}
+
+void Endpoint::before_close() const {
+  if (is_in_use() || domain_->triggers().empty()) return;
+  domain_->triggers().withdraw([this](const Trigger& trigger) { return trigger.endpoint == this; });
 }
 
 void Endpoint::bind(fid_t object, std::uint64_t flags) {
-  if (driver_) fail(FI_EOPBADSTATE, "the endpoint is enabled already");
-  const auto check_domain = [this](const auto& bound) {
-    if (&bound.domain() != domain_.get()) fail(FI_EDOMAIN, "the object belongs to another domain");
-  };
+  if (transmit_->driver || receive_->receiver) fail(FI_EOPBADSTATE, "the endpoint is enabled already");
   if (auto* queue = CompletionQueue::try_from(object)) {
-    check_domain(*queue);
     bind_queue(*queue, flags);
+  } else if (auto* counter = Counter::try_from(object)) {
+    bind_counter(*counter, flags);
   } else if (auto* addresses = AddressVector::try_from(object)) {
-    check_domain(*addresses);
-    if (addresses_) fail(FI_EINVAL, "the endpoint has an address vector already");
-    addresses_ = Ref{*addresses};
+    domain_->check_owns(*addresses);
+    transport().bind(*addresses);
   } else if (auto* events = EventQueue::try_from(object)) {
     event_queue_ = Ref{*events};
   } else {
-    fail(FI_EINVAL, "only our completion queues, address vectors and event queues bind to an endpoint");
+    fail(FI_EINVAL, "that object does not bind to this kind of endpoint");
   }
 }
 
-void Endpoint::bind_queue(CompletionQueue& queue, std::uint64_t flags) {
+// Open MPI names both directions for a context that has one.
+void Endpoint::bind_queue(CompletionQueue& queue, std::uint64_t flags) const {
+  domain_->check_owns(queue);
   check_flags(flags, FI_TRANSMIT | FI_RECV | FI_SELECTIVE_COMPLETION);
-  if (!(flags & (FI_TRANSMIT | FI_RECV))) fail(FI_EBADFLAGS, "a completion queue needs FI_TRANSMIT or FI_RECV");
-  if ((flags & FI_TRANSMIT && transmit_.queue) || (flags & FI_RECV && receive_.queue)) {
+  const std::array sides{flags & FI_TRANSMIT ? own(*transmit_) : nullptr, flags & FI_RECV ? own(*receive_) : nullptr};
+  if (!sides[0] && !sides[1]) fail(FI_EBADFLAGS, "a completion queue needs the FI_TRANSMIT or FI_RECV of a side");
+  if (std::ranges::any_of(sides, [](const Side* side) { return side && side->has_queue(); })) {
     fail(FI_EINVAL, "that side has a completion queue already");
   }
-  const auto attach = [&](Side& side) {
-    side.queue = Ref{queue};
-    side.forced_flags = flags & FI_SELECTIVE_COMPLETION ? 0 : FI_COMPLETION;
-  };
-  if (flags & FI_TRANSMIT) attach(transmit_);
-  if (flags & FI_RECV) attach(receive_);
+  for (Side* side : sides) {
+    if (side) side->bind(queue, flags & FI_SELECTIVE_COMPLETION);
+  }
+}
+
+void Endpoint::bind_counter(Counter& counter, std::uint64_t flags) const {
+  domain_->check_owns(counter);
+  check_flags(flags, Side::kTransmitEvents | Side::kReceiveEvents);
+  const std::uint64_t transmits = own(*transmit_) ? flags & Side::kTransmitEvents : 0;
+  const std::uint64_t receives = own(*receive_) ? flags & Side::kReceiveEvents : 0;
+  if (transmit_->has_counter(transmits) || receive_->has_counter(receives)) {
+    fail(FI_EINVAL, "one of those events has a counter already");
+  }
+  transmit_->bind(counter, transmits);
+  receive_->bind(counter, receives);
 }
 
 int Endpoint::control(int command, void* argument) {
@@ -120,96 +146,88 @@ int Endpoint::control(int command, void* argument) {
       enable();
       return 0;
     case FI_GETOPSFLAG:
-      *flags = side_named_in(required(flags)).op_flags;
+      *flags = op_flags_named_in(required(flags));
       return 0;
     case FI_SETOPSFLAG:
       set_op_flags(required(flags));
       return 0;
+    case FI_ALIAS: {
+      const auto& request = required(static_cast<struct fi_alias*>(argument));
+      fid_t& result = required(request.fid);
+      result = &(new Alias{*this, request.flags})->handle()->fid;
+      return 0;
+    }
     default:
       return -FI_ENOSYS;
   }
 }
 
-void Endpoint::enable() {
-  if (!addresses_) fail(FI_ENOAV, "the endpoint has no address vector");
-  if ((caps_ & FI_SEND && !transmit_.queue) || (caps_ & FI_RECV && !receive_.queue)) {
-    fail(FI_ENOCQ, "the endpoint needs a completion queue for each direction in its caps");
-  }
-  if (!driver_) {
-    if (!datapath_) fail(FI_EOPBADSTATE, "an earlier attempt to enable the endpoint failed");
-    driver_.emplace(settings_.core, std::move(datapath_), static_cast<Client&>(*this), domain_->helper());
-  }
-  for (Side* side : {&transmit_, &receive_}) {
-    if (!side->queue) continue;
-    side->queue->progress().add(*driver_);
-    side->driver = &*driver_;
-  }
-}
-
-Endpoint::Side& Endpoint::side_named_in(std::uint64_t flags) {
+std::uint64_t& Endpoint::op_flags_named_in(std::uint64_t flags) {
   const bool transmits = flags & FI_TRANSMIT;
   if (transmits == ((flags & FI_RECV) != 0)) fail(FI_EINVAL, "the flags must have either FI_TRANSMIT or FI_RECV");
-  return transmits ? transmit_ : receive_;
+  return transmits ? transmit_flags_ : receive_flags_;
 }
 
 void Endpoint::set_op_flags(std::uint64_t flags) {
-  Side& side = side_named_in(flags);
-  const std::uint64_t op_flags = flags & ~(FI_TRANSMIT | FI_RECV);
-  check_flags(op_flags, &side == &transmit_ ? kTransmitOpFlags : kReceiveOpFlags);
-  side.op_flags = op_flags;
+  std::uint64_t& op_flags = op_flags_named_in(flags);
+  const std::uint64_t wanted = flags & ~(FI_TRANSMIT | FI_RECV);
+  check_flags(wanted, flags & FI_TRANSMIT ? kTransmitOpFlags : kReceiveOpFlags);
+  op_flags = wanted;
 }
 
-int Endpoint::get_option(int level, int name, void* value, std::size_t* size) {
-  if (level != FI_OPT_ENDPOINT || name != FI_UET_OPT_COUNTERS) return -FI_ENOPROTOOPT;
-  const Counters counters = driver_ ? driver_->counters() : Counters{};
+int Endpoint::get_option(int level, int name, void* value, std::size_t* size) const {
+  if (level != FI_OPT_ENDPOINT) return -FI_ENOPROTOOPT;
+  const auto answer = [&](const auto& result) {
+    return copy_out(&result, sizeof result, value, required(size)) ? 0 : -FI_ETOOSMALL;
+  };
+  if (name == FI_OPT_MIN_MULTI_RECV) return answer(min_multi_receive());
+  if (name != FI_UET_OPT_COUNTERS) return -FI_ENOPROTOOPT;
+  const Counters counters = transport().counters();
   std::array<fi_uet_counter, kNamedCounters.size()> named{};
   std::ranges::transform(kNamedCounters, named.begin(), [&](const NamedCounter& counter) {
     return fi_uet_counter{counter.name, counters.*counter.value};
   });
-  return copy_out(named.data(), sizeof named, value, required(size)) ? 0 : -FI_ETOOSMALL;
+  return answer(named);
+}
+
+int Endpoint::set_option(int level, int name, const void* value, std::size_t size) {
+  if (level != FI_OPT_ENDPOINT || name != FI_OPT_MIN_MULTI_RECV) return -FI_ENOPROTOOPT;
+  if (size != sizeof(std::size_t)) fail(FI_EINVAL, "FI_OPT_MIN_MULTI_RECV takes a size_t");
+  min_multi_receive_ = required(static_cast<const std::size_t*>(value));
+  return 0;
 }
 
 int Endpoint::get_name(void* address, std::size_t* size) const {
-  const net::SocketAddress name{name_};
+  const net::SocketAddress name{transport().name()};
   return copy_out(name.get(), name.size(), address, required(size)) ? 0 : -FI_ETOOSMALL;
 }
 
-void Endpoint::set_name(void* address, std::size_t size) {
-  if (driver_) fail(FI_EOPBADSTATE, "an enabled endpoint cannot change its name");
-  listen(&required(static_cast<const std::byte*>(address)), size);
+void Endpoint::set_name(void* address, std::size_t size) const {
+  transport().set_name(&required(static_cast<const std::byte*>(address)), size);
 }
 
 void Endpoint::cancel(void* context) const {
-  if (receive_.driver) receive_.driver->cancel(0, context);
-}
-
-void Endpoint::complete(const ses::Completion& completion) noexcept {
-  const std::uint64_t flags = completion.cookie.flags;
-  if (completion.status == ses::Status::kOk && !(flags & FI_COMPLETION)) return;
-  const Side& side = flags & FI_RECV ? receive_ : transmit_;
-  side.queue->push({
-      .fields = {.op_context = completion.cookie.context,
-                 .flags = (flags & ~FI_COMPLETION) | (completion.data ? FI_REMOTE_CQ_DATA : 0),
-                 .len = completion.length,
-                 .buf = completion.buffer,
-                 .data = completion.data.value_or(0),
-                 .tag = completion.tag},
-      .overflow = completion.overflow,
-      .peer = completion.peer,
-      .status = completion.status,
-  });
-}
-
-void Endpoint::lost_send(const net::Address& peer, bool tagged, ses::Status status) noexcept {
-  if (closing_) {
-    warn(peer, "a send was still undelivered when the endpoint closed");
-  } else {
-    complete({.cookie = {.flags = FI_SEND | (tagged ? FI_TAGGED : FI_MSG)}, .status = status, .peer = peer});
+  if (!domain_->triggers().empty()) {
+    bool found = false;
+    const auto is_first_match = [&](const Trigger& trigger) {
+      return trigger.endpoint == this && !trigger.work && trigger.cookie.context == context &&
+             !std::exchange(found, true);
+    };
+    for (const Trigger& trigger : domain_->triggers().withdraw(is_first_match)) {
+      const Side& side = trigger.cookie.flags & FI_RECV ? *receive_ : *transmit_;
+      side.report(ses::Completion{.cookie = trigger.cookie, .status = ses::Status::kCancelled});
+    }
+    if (found) return;
   }
+  if (receive_->receiver) receive_->receiver->cancel(receive_->queue_index, context);
 }
 
-void Endpoint::warn(const net::Address& peer, std::string_view problem) noexcept {
-  guard<int>([&] { log(FI_LOG_WARN, FI_LOG_EP_DATA, about_peer(peer, domain_->name(), problem).c_str()); });
+void Endpoint::open_transmit_context(int /*index*/, fi_tx_attr* /*attr*/, fid_ep** /*handle*/, void* /*context*/) {
+  fail(FI_EINVAL, "only a scalable endpoint opens transmit contexts");
+}
+
+void Endpoint::open_receive_context(int /*index*/, fi_rx_attr* /*attr*/, fid_ep** /*handle*/, void* /*context*/) {
+  fail(FI_EINVAL, "only a scalable endpoint opens receive contexts");
 }
 
 }  // namespace uet::fabric

@@ -2,66 +2,70 @@
 
 #include <rdma/fi_endpoint.h>
 
-#include <optional>
-
-#include "fabric/address_vector.hpp"
-#include "fabric/completion_queue.hpp"
-#include "fabric/driver.hpp"
+#include "fabric/transport.hpp"
 
 namespace uet::fabric {
 
-/// A reliable datagram endpoint: its set-up and its completions. The transfer calls are in messaging.cpp.
-///
-/// An operation's cookie holds the flags of its completion entry, and FI_COMPLETION if success is to be reported.
-class Endpoint final : public Object<Endpoint, fid_ep>, private Driver::Client {
+/// Anything that an application holds as a fid_ep: an endpoint, one of its contexts, an alias, or a shared receive
+/// context. The transfer calls are in messaging.cpp, rma.cpp and atomics.cpp.
+class Endpoint : public Object<Endpoint, fid_ep> {
  public:
-  /// The transmit or the receive half.
-  struct Side {
-    Ref<CompletionQueue> queue;
-    std::uint64_t op_flags = 0;      ///< For the calls that take no flags.
-    std::uint64_t forced_flags = 0;  ///< FI_COMPLETION, unless completion is selective.
-    Driver* driver = nullptr;        ///< Set once this side may post.
-  };
+  virtual ~Endpoint() = default;
 
-  Endpoint(Domain& domain, const fi_info& info, void* context);
-  ~Endpoint() override;
+  Domain& domain() const noexcept { return *domain_.get(); }
+  /// A side that the object lacks is one that is never enabled.
+  Side& transmit() const noexcept { return *transmit_; }
+  Side& receive() const noexcept { return *receive_; }
+  /// For the calls that take no flags.
+  std::uint64_t transmit_flags() const noexcept { return transmit_flags_ | transmit_->forced_flags(); }
+  std::uint64_t receive_flags() const noexcept { return receive_flags_; }
+  std::size_t min_multi_receive() const noexcept { return min_multi_receive_.load(std::memory_order_relaxed); }
 
-  const Side& transmit() const noexcept { return transmit_; }
-  const Side& receive() const noexcept { return receive_; }
-  const AddressVector& addresses() const noexcept { return *addresses_.get(); }
-  std::uint64_t caps() const noexcept { return caps_; }
-
-  void bind(fid_t object, std::uint64_t flags);
+  virtual void bind(fid_t object, std::uint64_t flags);
   int control(int command, void* argument);
-  int get_option(int level, int name, void* value, std::size_t* size);
+  void before_close() const;
+  int get_option(int level, int name, void* value, std::size_t* size) const;
+  int set_option(int level, int name, const void* value, std::size_t size);
   int get_name(void* address, std::size_t* size) const;
-  void set_name(void* address, std::size_t size);
+  void set_name(void* address, std::size_t size) const;
   void cancel(void* context) const;
 
- private:
-  void listen(const void* address, std::size_t size);
-  void bind_queue(CompletionQueue& queue, std::uint64_t flags);
-  void enable();
-  Side& side_named_in(std::uint64_t flags);
-  void set_op_flags(std::uint64_t flags);
+  virtual void open_transmit_context(int index, fi_tx_attr* attr, fid_ep** handle, void* context);
+  virtual void open_receive_context(int index, fi_rx_attr* attr, fid_ep** handle, void* context);
 
-  void complete(const ses::Completion& completion) noexcept override;
-  void lost_send(const net::Address& peer, bool tagged, ses::Status status) noexcept override;
-  void accessed(const ses::RemoteAccess& /*access*/) noexcept override {}
-  void warn(const net::Address& peer, std::string_view problem) noexcept override;
+ protected:
+  Endpoint(std::size_t fid_class, Domain& domain, void* context);
+  /// Takes the transport, the calls and the defaults of `parent`, but not its sides.
+  Endpoint(std::size_t fid_class, Endpoint& parent, void* context);
+
+  /// Takes its calls and its defaults from the transport, which must outlive their use.
+  void run_on(Transport& transport) noexcept;
+  Transport& transport() const;
+  void set_transmit(Side& side) noexcept { transmit_ = &side; }
+  void set_receive(Side& side) noexcept { receive_ = &side; }
+  /// Null if the object lacks that side.
+  static Side* own(Side& side) noexcept { return &side == &no_side() ? nullptr : &side; }
+  /// `flags` has either FI_TRANSMIT or FI_RECV.
+  void set_op_flags(std::uint64_t flags);
+  virtual void enable() {}
+
+ private:
+  class Alias;
+
+  static Side& no_side() noexcept;
+  void bind_queue(CompletionQueue& queue, std::uint64_t flags) const;
+  void bind_counter(Counter& counter, std::uint64_t flags) const;
+  std::uint64_t& op_flags_named_in(std::uint64_t flags);
 
   Ref<Domain> domain_;
-  Ref<AddressVector> addresses_;
+  Ref<Endpoint> parent_;
   Ref<EventQueue> event_queue_;
-  Side transmit_;
-  Side receive_;
-  std::uint64_t caps_ = 0;
-  std::atomic<bool> closing_ = false;
-  Settings settings_ = read_settings();
-  net::Address name_;
-  /// Open from the start, so that the name is real, until the driver takes it.
-  std::unique_ptr<net::Datapath> datapath_;
-  std::optional<Driver> driver_;
+  Transport* transport_ = nullptr;
+  Side* transmit_ = &no_side();
+  Side* receive_ = &no_side();
+  std::uint64_t transmit_flags_ = 0;
+  std::uint64_t receive_flags_ = 0;
+  std::atomic<std::size_t> min_multi_receive_ = 64;
 };
 
 }  // namespace uet::fabric

@@ -1,6 +1,7 @@
 #include "fabric/event_queue.hpp"
 
 #include "fabric/copy_out.hpp"
+#include "fabric/wait_set.hpp"
 
 namespace uet::fabric {
 namespace {
@@ -23,11 +24,17 @@ constinit fi_ops_eq queue_ops{
 }  // namespace
 
 EventQueue::EventQueue(Fabric& fabric, const fi_eq_attr& attr, void* context)
-    : Object{FI_CLASS_EQ, context, {.ops = &queue_ops}}, fabric_{fabric}, wait_{attr.wait_obj} {
+    : Object{FI_CLASS_EQ, context, {.ops = &queue_ops}}, fabric_{fabric}, wait_{attr.wait_obj, attr.wait_set, this} {
   check_flags(attr.flags, FI_WRITE | FI_AFFINITY);
 }
 
+bool EventQueue::has_news(std::uint64_t& /*mark*/) {
+  const std::scoped_lock lock{mutex_};
+  return !events_.empty();
+}
+
 int EventQueue::try_wait() {
+  if (WaitSet* set = wait_.set()) return set->try_wait();
   const std::scoped_lock lock{mutex_};
   return wait_.arm(events_.empty());
 }

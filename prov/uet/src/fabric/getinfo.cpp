@@ -15,6 +15,8 @@ namespace {
 
 /// FI_SOCKADDR_IP, since libfabric 2.3.
 constexpr std::uint32_t kEitherIpFormat = 17;
+/// Set by a utility provider that looks for a core provider to stack itself on.
+constexpr std::uint64_t kLayeringProbe = std::uint64_t{1} << 59U;
 
 std::optional<bool> wants_v4(std::uint32_t format) {
   if (format == FI_SOCKADDR_IN || format == FI_SOCKADDR_IN6) return format == FI_SOCKADDR_IN;
@@ -113,28 +115,60 @@ InfoPtr make_entry(const fi_info& attributes, const Choice& choice) {
   return info;
 }
 
+/// Null if `offer` declines.
+InfoPtr unless_declined(auto offer) {
+  try {
+    return offer();
+  } catch (const Error& error) {
+    if (error.fi_errno() != FI_ENODATA) throw;
+    return nullptr;
+  }
+}
+
+std::vector<Choice> choose(const char* node, const char* service, std::uint64_t flags, const fi_info& hints) {
+  Wanted wanted = read_hints(hints);
+  read_addresses(node, service, flags, hints, wanted);
+  const Settings settings = read_settings();
+  std::vector<Choice> choices = choose_interfaces(wanted, settings);
+  const net::Subnet best = choices.front().interface.subnet();
+  for (Choice& choice : choices) {
+    // MPICH spreads its ranks over every entry with a PCI address, and would include the management network.
+    if (settings.interfaces.empty() && choice.interface.subnet() != best) choice.interface.hardware.pci.reset();
+  }
+  return choices;
+}
+
 }  // namespace
 
 InfoPtr getinfo(std::uint32_t api_version, const char* node, const char* service, std::uint64_t flags,
                 const fi_info* hints) {
-  const InfoPtr attributes = negotiate(api_version, hints);
   const fi_info& asked = or_empty(hints);
-  Wanted wanted = read_hints(asked);
-  read_addresses(node, service, flags, asked, wanted);
-  const Settings settings = read_settings();
-  std::vector<Choice> choices = choose_interfaces(wanted, settings);
+  const fi_ep_type type = or_empty(asked.ep_attr).type;
+  if (type == FI_EP_DGRAM && flags & kLayeringProbe) decline("ofi_rxd would only be a slower FI_EP_RDM");
+  // Hints that leave the type open, and that FI_EP_RDM cannot meet, are beyond FI_EP_DGRAM too.
+  const InfoPtr reliable = type == FI_EP_DGRAM ? nullptr : offer_reliable(api_version, hints);
+  const std::vector<Choice> choices = choose(node, service, flags, asked);
 
-  const net::Subnet best = choices.front().interface.subnet();
   InfoPtr list;
-  std::ranges::reverse(choices);  // The list is built from its end.
-  for (Choice& choice : choices) {
-    // MPICH spreads its ranks over every entry with a PCI address, and would include the management network.
-    if (settings.interfaces.empty() && choice.interface.subnet() != best) choice.interface.hardware.pci.reset();
+  fi_info* last = nullptr;
+  const auto append = [&](const InfoPtr& attributes, const Choice& choice) {
+    if (!attributes) return;
     InfoPtr entry = make_entry(*attributes, choice);
     attach_open_objects(HintedObjects{asked}, *entry);
-    entry->next = list.release();
-    list = std::move(entry);
+    if (last) {
+      last = last->next = entry.release();
+    } else {
+      list = std::move(entry);
+      last = list.get();
+    }
+  };
+  for (const Choice& choice : choices) append(reliable, choice);
+  if (type != FI_EP_RDM && !(flags & kLayeringProbe)) {
+    for (const Choice& choice : choices) {
+      append(unless_declined([&] { return offer_datagram(api_version, hints, choice.interface); }), choice);
+    }
   }
+  if (!list) throw Error{FI_ENODATA};
   return list;
 }
 

@@ -52,7 +52,8 @@ Result thunk(Fid* fid, Args... args) noexcept {
   return guard<Result>([&] { return std::invoke(kFunction, Owner::from_handle(fid), args...); });
 }
 
-/// The base of each `Owner` that an application holds as a `Fid`. It may define `bind`, `control` and `describe`.
+/// The base of each `Owner` that an application holds as a `Fid`. It may define `bind`, `control`, `describe`
+/// and `before_close`.
 template <class Owner, class Fid>
 class Object {
  public:
@@ -67,6 +68,12 @@ class Object {
   static Owner* try_from(fid_t object) noexcept {
     return object && object->ops == fid_ops() ? &from_handle(object) : nullptr;
   }
+  /// For an argument that must be one.
+  static Owner& from(Fid* object, Origin origin = Origin{}) {
+    Owner* owner = try_from(object ? &object->fid : nullptr);
+    if (!owner) fail(FI_EINVAL, "an object is missing, of the wrong class, or another provider's", origin);
+    return *owner;
+  }
 
  protected:
   Object(std::size_t fid_class, void* context, const Fid& tables) noexcept : handle_{tables} {
@@ -75,12 +82,15 @@ class Object {
   }
   ~Object() = default;
 
+  bool is_in_use() const noexcept { return users_ > 0; }
+
  private:
   template <class>
   friend class Ref;
 
   static int close(Owner& owner) {
-    if (static_cast<Object&>(owner).users_ > 0) return -FI_EBUSY;
+    if constexpr (requires { &Owner::before_close; }) owner.before_close();
+    if (static_cast<Object&>(owner).is_in_use()) return -FI_EBUSY;
     delete &owner;
     return 0;
   }

@@ -8,36 +8,46 @@
 
 namespace uet::fabric {
 
-/// The drivers that reading one queue must move along. Thread-safe; its lock comes before any driver's.
+/// The drivers that reading one queue or counter must move along. Thread-safe; its lock comes before any driver's.
 class ProgressSet {
  public:
-  /// Adding a member again changes nothing.
-  void add(Driver& driver) {
+  /// A driver stays for as long as any `user` has it in. Adding a pair again changes nothing.
+  void add(Driver& driver, const void* user) {
     const std::scoped_lock lock{mutex_};
-    if (std::ranges::find(drivers_, &driver) == drivers_.end()) drivers_.push_back(&driver);
+    auto member = std::ranges::find(members_, &driver, &Member::driver);
+    if (member == members_.end()) return members_.push_back({&driver, {user}});
+    if (std::ranges::find(member->users, user) == member->users.end()) member->users.push_back(user);
   }
 
-  /// On return, no thread is in the driver on this set's behalf.
-  void remove(Driver& driver) noexcept {
+  /// On return from the last user's call, no thread is in the driver on this set's behalf.
+  void remove(Driver& driver, const void* user) noexcept {
     const std::scoped_lock lock{mutex_};
-    std::erase(drivers_, &driver);
+    const auto member = std::ranges::find(members_, &driver, &Member::driver);
+    if (member == members_.end()) return;
+    std::erase(member->users, user);
+    if (member->users.empty()) members_.erase(member);
   }
 
   /// Does nothing if another thread is at it already.
   void poll(bool has_completions) {
     const std::unique_lock lock{mutex_, std::try_to_lock};
     if (!lock) return;
-    for (Driver* driver : drivers_) driver->poll(has_completions);
+    for (const Member& member : members_) member.driver->poll(has_completions);
   }
 
   void hand_over() {
     const std::scoped_lock lock{mutex_};
-    for (Driver* driver : drivers_) driver->hand_over();
+    for (const Member& member : members_) member.driver->hand_over();
   }
 
  private:
+  struct Member {
+    Driver* driver;
+    std::vector<const void*> users;
+  };
+
   std::mutex mutex_;
-  std::vector<Driver*> drivers_;
+  std::vector<Member> members_;
 };
 
 }  // namespace uet::fabric

@@ -26,6 +26,8 @@ constexpr Range time_from(Duration least) {
 
 constexpr Setting kIface{"iface", "Interface names or subnets to use, best first, separated by commas (default: all)"};
 constexpr Setting kPortRange{"port_range", "UDP ports to listen on, as FIRST-LAST (default: an ephemeral port)"};
+constexpr Setting kDelivery{"delivery",
+                            "rud sprays packets over all paths; rod keeps them on one, in order (default: rud)"};
 
 /// Calls `visit(setting, range, field)` for each setting that is a quantity.
 void for_each_quantity(Settings& settings, auto visit) {
@@ -85,11 +87,17 @@ PortRange parse_port_range(const std::string& text) {
   return {static_cast<std::uint16_t>(*first), static_cast<std::uint16_t>(*last)};
 }
 
+core::Delivery parse_delivery(const std::string& text) {
+  if (boost::iequals(text, "rud", std::locale::classic())) return core::Delivery::kSprayed;
+  if (boost::iequals(text, "rod", std::locale::classic())) return core::Delivery::kSinglePath;
+  refuse(kDelivery, text, "rud or rod");
+}
+
 }  // namespace
 
 void define_settings() noexcept {
   guard<int>([] {
-    for (const Setting& setting : {kIface, kPortRange}) {
+    for (const Setting& setting : {kIface, kPortRange, kDelivery}) {
       fi_param_define(&provider, setting.name, FI_PARAM_STRING, "%s", setting.help);
     }
     Settings defaults;
@@ -107,6 +115,7 @@ Settings read_settings() {
     std::erase(settings.interfaces, "");
   }
   if (const auto text = value_of(kPortRange)) settings.port_range = parse_port_range(*text);
+  if (const auto text = value_of(kDelivery)) settings.core.delivery = parse_delivery(*text);
   for_each_quantity(settings, []<class Field>(const Setting& setting, const Range& range, Field& field) {
     const auto text = value_of(setting);
     if (!text) return;

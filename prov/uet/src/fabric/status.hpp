@@ -35,7 +35,7 @@ constexpr Outcome outcome_of(ses::Status status) noexcept {
     case ses::Status::kDenied:
       return {FI_EACCES, "the peer's memory region does not allow that access"};
     case ses::Status::kOutOfBounds:
-      return {FI_EFAULT, "the access reaches outside the peer's memory region"};
+      return {FI_EACCES, "the access reaches outside the peer's memory region"};
     case ses::Status::kUnsupported:
       return {FI_EOPNOTSUPP, "the peer has no such receive context, or cannot do that atomic there"};
   }

@@ -1,16 +1,24 @@
 #include "fabric/wait_object.hpp"
 
-#include "fabric/error.hpp"
+#include "fabric/wait_set.hpp"
 
 namespace uet::fabric {
 
-WaitObject::WaitObject(fi_wait_obj kind) : kind_{kind == FI_WAIT_UNSPEC ? FI_WAIT_FD : kind} {
+WaitObject::WaitObject(fi_wait_obj kind, fid_wait* set, EventSource* owner)
+    : kind_{kind == FI_WAIT_UNSPEC ? FI_WAIT_FD : kind}, owner_{owner} {
   if (kind_ == FI_WAIT_FD) {
     descriptor_.emplace();
     armed_ = true;
+  } else if (kind_ == FI_WAIT_SET && owner) {
+    set_ = Ref{WaitSet::from(set)};
+    set_->add(*owner);
   } else if (kind_ != FI_WAIT_NONE && kind_ != FI_WAIT_YIELD) {
-    fail(FI_ENOSYS, "the wait object must be FI_WAIT_NONE, FI_WAIT_UNSPEC, FI_WAIT_FD or FI_WAIT_YIELD");
+    fail(FI_ENOSYS, "the wait object must be FI_WAIT_NONE, FI_WAIT_UNSPEC, FI_WAIT_FD, FI_WAIT_YIELD or a set");
   }
+}
+
+WaitObject::~WaitObject() {
+  if (set_) set_->remove(*owner_);
 }
 
 WaitObject::Deadline WaitObject::deadline_after(int milliseconds) noexcept {
@@ -24,6 +32,7 @@ int WaitObject::control(int command, void* argument) const {
       required(static_cast<fi_wait_obj*>(argument)) = kind_;
       return 0;
     case FI_GETWAIT:
+      if (set_) return set_->control(command, argument);
       if (!descriptor_) return -FI_ENODATA;
       required(static_cast<int*>(argument)) = descriptor_->get();
       return 0;
@@ -48,6 +57,7 @@ int WaitObject::arm(bool queue_is_empty) noexcept {
 void WaitObject::wake() noexcept {
   changed_.notify_all();
   if (std::exchange(armed_, false)) descriptor_->signal();
+  if (set_) set_->notify();
 }
 
 }  // namespace uet::fabric

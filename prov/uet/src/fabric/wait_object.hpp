@@ -7,26 +7,37 @@
 #include <mutex>
 #include <optional>
 
+#include "fabric/event_source.hpp"
+#include "fabric/object.hpp"
 #include "util/event_fd.hpp"
 
 namespace uet::fabric {
 
+class WaitSet;
+
 /// How threads sleep on a queue: inside our calls, or on a descriptor of ours in their own event loop.
-/// All calls but `control` need the queue's lock.
+/// All calls but `control` and `set` need the queue's lock.
 class WaitObject {
  public:
   using Deadline = std::optional<std::chrono::steady_clock::time_point>;
 
-  explicit WaitObject(fi_wait_obj kind);
+  /// With FI_WAIT_SET, `owner` joins `set` at once, so this must be its last member.
+  explicit WaitObject(fi_wait_obj kind, fid_wait* set = nullptr, EventSource* owner = nullptr);
+  ~WaitObject();
+  WaitObject(const WaitObject&) = delete;
+  WaitObject& operator=(const WaitObject&) = delete;
 
   /// A negative timeout never ends.
   static Deadline deadline_after(int milliseconds) noexcept;
 
   int control(int command, void* argument) const;
 
+  /// Null unless the owner is in one.
+  WaitSet* set() const noexcept { return set_.get(); }
+  bool is_watched() const noexcept { return sleepers_ > 0 || armed_ || set_; }
   /// The queue has grown. Makes no system call unless someone sleeps.
   void notify() noexcept {
-    if (sleepers_ > 0 || armed_) wake();
+    if (is_watched()) wake();
   }
   /// Releases all who sleep now, or else the next to try.
   void interrupt() noexcept;
@@ -60,6 +71,8 @@ class WaitObject {
   unsigned sleepers_ = 0;
   unsigned interruptions_ = 0;
   std::condition_variable changed_;
+  Ref<WaitSet> set_;
+  EventSource* owner_;
 };
 
 }  // namespace uet::fabric

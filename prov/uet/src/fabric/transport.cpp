@@ -1,0 +1,163 @@
+#include "fabric/transport.hpp"
+
+#include "fabric/listener.hpp"
+#include "fabric/memory_region.hpp"
+#include "fabric/names.hpp"
+#include "fabric/status.hpp"
+
+namespace uet::fabric {
+namespace {
+
+/// Applications pass flags that mean nothing for the call, so only those whose promise we would break are refused.
+constexpr std::uint64_t kRefusedFlags = FI_MULTICAST | FI_COMMIT_COMPLETE;
+
+}  // namespace
+
+Transport::Transport(Domain& domain, const fi_info& info, Contexts contexts)
+    : domain_{domain},
+      granted_{accept(domain.fabric().api_version(), info, domain.interface())},
+      stranger_is_error_{(granted_->caps & FI_SOURCE_ERR) != 0} {
+  settings_.core = configured(settings_.core, *granted_);
+  if (contexts == Contexts::kAsInInfo) {
+    const fi_ep_attr& counts = *granted_->ep_attr;
+    if (counts.tx_ctx_cnt == FI_SHARED_CONTEXT || counts.rx_ctx_cnt == FI_SHARED_CONTEXT) {
+      fail(FI_EINVAL, "a scalable endpoint cannot use shared contexts");
+    }
+    settings_.core.queues = counts.rx_ctx_cnt;
+    settings_.core.send_queue_size *= counts.tx_ctx_cnt;
+  }
+  receivers_.resize(settings_.core.queues);
+  listen(info.src_addr, info.src_addrlen);
+}
+
+Transport::~Transport() {
+  for (Side& side : sides_) stop(side);
+  if (!driver_) return;
+  domain_.drivers().remove(*driver_, this);
+  domain_.regions().detach(*driver_);
+  const Receiver* holder = &*driver_;
+  driver_.reset();
+  domain_.triggers().receipts().forget(holder);
+}
+
+void Transport::listen(const void* address, std::size_t size) {
+  std::optional<net::Address> local = address ? read_address(address, size) : net::Address{domain_.ip()};
+  if (!local || local->ip.is_v4() != domain_.ip().is_v4()) {
+    fail(FI_EINVAL, "the source is not a socket address of the domain's IP version");
+  }
+  if (net::is_wildcard(local->ip)) local->ip = domain_.ip();
+  if (datapath_ && *local == name_) return;
+  datapath_ = listen_on(*local, domain_, settings_);
+  name_ = datapath_->address();
+}
+
+void Transport::set_name(const void* address, std::size_t size) {
+  const std::scoped_lock lock{mutex_};
+  if (driver_) fail(FI_EOPBADSTATE, "an enabled endpoint cannot change its name");
+  listen(address, size);
+}
+
+void Transport::bind(AddressVector& addresses) {
+  const std::scoped_lock lock{mutex_};
+  if (addresses_.get() == &addresses) return;
+  if (addresses_) fail(FI_EINVAL, "the endpoint has an address vector already");
+  addresses_ = Ref{addresses};
+}
+
+Counters Transport::counters() {
+  const std::scoped_lock lock{mutex_};
+  return driver_ ? driver_->counters() : Counters{};
+}
+
+void Transport::enable(Side* transmit, Side* receive, SharedReceives* shared) {
+  const std::scoped_lock lock{mutex_};
+  if (!addresses_) fail(FI_ENOAV, "the endpoint has no address vector");
+  if (!driver_ && !datapath_) fail(FI_EOPBADSTATE, "an earlier attempt to enable the endpoint failed");
+  {
+    // Before a new driver starts, since packets may be waiting for it.
+    const auto paused = pause();
+    if (transmit && !transmit->listening) {
+      transmitters_.push_back(transmit);
+      transmit->listening = true;
+    }
+    if (receive) receivers_[receive->queue_index] = receive;
+  }
+  if (!driver_) start_driver(shared);
+
+  if (transmit) {
+    transmit->join(*driver_);
+    transmit->addresses = addresses_.get();
+    transmit->max_size = granted_->ep_attr->max_msg_size;
+    transmit->refused_flags = kRefusedFlags | (granted_->ep_attr->type == FI_EP_DGRAM ? kReliableFlags : 0);
+    transmit->driver = &*driver_;
+  }
+  if (receive) {
+    receive->join(*driver_);
+    receive->addresses = addresses_.get();
+    receive->directed = granted_->caps & FI_DIRECTED_RECV;
+    receive->receiver = shared ? static_cast<Receiver*>(shared) : &*driver_;
+  }
+}
+
+void Transport::start_driver(SharedReceives* shared) {
+  if (granted_->caps & FI_SOURCE) sources_.emplace(addresses_->table());
+  driver_.emplace(settings_.core, std::move(datapath_), static_cast<Client&>(*this), domain_.helper(), shared);
+  if (granted_->caps & (FI_RMA | FI_ATOMIC)) {
+    domain_.regions().attach(*driver_);
+    domain_.drivers().add(*driver_, this);
+  }
+}
+
+Side& Transport::add_side() {
+  const std::scoped_lock lock{mutex_};
+  return sides_.emplace_back();
+}
+
+void Transport::close_context(Side& side) noexcept {
+  const std::scoped_lock lock{mutex_};
+  stop(side);
+  if (side.receiver) guard<int>([&] { driver_->cancel_all(side.queue_index); });
+}
+
+void Transport::stop(Side& side) noexcept {
+  {
+    const auto paused = pause();
+    side.listening = false;
+    std::erase(transmitters_, &side);
+    std::ranges::replace(receivers_, &side, nullptr);
+  }
+  side.leave(driver_ ? &*driver_ : nullptr);
+}
+
+void Transport::complete(const ses::Completion& completion) noexcept {
+  const auto& [context, flags, owner] = completion.cookie;
+  const auto* receipt = flags & kHasReceipt ? static_cast<const Receipt*>(owner) : nullptr;
+  const Counter* counted = receipt ? receipt->counter.get() : nullptr;
+  if (flags & FI_RECV) {
+    if (const Side* side = receivers_[completion.queue]) {
+      side->report(completion, source_of(completion.peer), stranger_is_error_, counted);
+    }
+  } else if (const Side* side = receipt ? receipt->side : static_cast<const Side*>(owner); side->listening) {
+    side->report(completion, FI_ADDR_NOTAVAIL, false, counted);
+  }
+  if (receipt) domain_.triggers().receipts().redeem(*receipt, completion.status);
+}
+
+void Transport::lost_send(const net::Address& peer, bool tagged, ses::Status status) noexcept {
+  if (transmitters_.empty()) return warn(peer, "a send was still undelivered when the endpoint closed");
+  transmitters_.front()->report(
+      ses::Completion{.cookie = {.flags = FI_SEND | (tagged ? FI_TAGGED : FI_MSG)}, .status = status, .peer = peer});
+}
+
+void Transport::accessed(const ses::RemoteAccess& access) noexcept {
+  if (const Side* side = receivers_[access.queue]) {
+    side->report(access, access.data ? source_of(access.peer) : FI_ADDR_NOTAVAIL);
+  }
+  if (access.region_owner) static_cast<MemoryRegion*>(access.region_owner)->count(access);
+}
+
+void Transport::warn(const net::Address& peer, std::string_view problem) noexcept {
+  guard<int>([&] { log(FI_LOG_WARN, FI_LOG_EP_DATA, about_peer(peer, domain_.name(), problem).c_str()); });
+}
+
+}  // namespace uet::fabric
