@@ -7,7 +7,7 @@ using wire::ControlType;
 using wire::NackCode;
 using wire::Opening;
 
-InFlow::InFlow(Context& context, const net::Address& from, const wire::View<Opening>& opening, Time now) noexcept
+InFlow::InFlow(Context& context, const net::Address& from, const wire::View<Opening>& opening, Time now)
     : context_{context},
       from_{from},
       incarnation_{opening[Opening::kIncarnation]},

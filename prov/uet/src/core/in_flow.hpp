@@ -21,7 +21,7 @@ struct RequestPacket {
 /// One flow from a peer: the PDCs that it has opened to us, and the packets that came before their turn.
 class InFlow {
  public:
-  InFlow(Context& context, const net::Address& from, const wire::View<wire::Opening>& opening, Time now) noexcept;
+  InFlow(Context& context, const net::Address& from, const wire::View<wire::Opening>& opening, Time now);
   ~InFlow();
   InFlow(const InFlow&) = delete;
   InFlow& operator=(const InFlow&) = delete;

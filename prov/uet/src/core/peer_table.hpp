@@ -7,7 +7,7 @@ namespace uet::core {
 /// The active peers, and when each needs attention. The work of a turn does not depend on how many are waiting.
 class PeerTable {
  public:
-  explicit PeerTable(Context& context) noexcept : context_{context} {}
+  explicit PeerTable(Context& context) : context_{context} {}
 
   bool empty() const noexcept { return peers_.empty(); }
   void for_each(auto visit) {

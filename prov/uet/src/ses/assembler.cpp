@@ -2,8 +2,7 @@
 
 namespace uet::ses {
 
-Assembler::Assembler(const net::Address& from, const MessageId& first, bool ordered, Intake& intake,
-                     Counters& counters) noexcept
+Assembler::Assembler(const net::Address& from, const MessageId& first, bool ordered, Intake& intake, Counters& counters)
     : from_{from}, flow_{first.flow}, ordered_{ordered}, next_{first.sequence}, intake_{intake}, counters_{counters} {}
 
 bool Assembler::has_room_for(const Request& request) const noexcept {

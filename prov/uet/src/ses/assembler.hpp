@@ -8,8 +8,7 @@ namespace uet::ses {
 /// before it has; once it has begun, its packets are placed in whatever order they come.
 class Assembler {
  public:
-  Assembler(const net::Address& from, const MessageId& first, bool ordered, Intake& intake,
-            Counters& counters) noexcept;
+  Assembler(const net::Address& from, const MessageId& first, bool ordered, Intake& intake, Counters& counters);
 
   Sequence sequence_of(const Request& request) const noexcept { return widen(request.first.envelope.sequence, next_); }
   bool in_turn(Sequence sequence) const noexcept {

@@ -25,7 +25,7 @@ void unpack(Bundle& bundle, auto visit) {
 
 }  // namespace
 
-Outbox::Outbox(const Parameters& parameters, Services& services) noexcept
+Outbox::Outbox(const Parameters& parameters, Services& services)
     : parameters_{parameters},
       services_{services},
       packer_{parameters.first.sequence, parameters.ordered, parameters.packet_size, services},

@@ -17,7 +17,7 @@ class Outbox {
     std::size_t packet_size;
   };
 
-  Outbox(const Parameters& parameters, Services& services) noexcept;
+  Outbox(const Parameters& parameters, Services& services);
 
   void post(const SendRequest& request);
   void post(const AccessRequest& request);

@@ -59,7 +59,8 @@ inline bool starts_message(const sim::Packet& packet) {
 }
 
 /// Drops the packets that `matches`, after letting `skip` of them pass, until it has dropped `count`.
-inline sim::Network::Rule drop(std::function<bool(const sim::Packet&)> matches, int count = INT_MAX, int skip = 0) {
+inline sim::Network::Rule drop(const std::function<bool(const sim::Packet&)>& matches, int count = INT_MAX,
+                               int skip = 0) {
   return [=](const sim::Packet& packet) mutable {
     return sim::Treatment{.drop = matches(packet) && --skip < 0 && count-- > 0};
   };
