@@ -25,6 +25,10 @@ firewall() {
 table inet test {
   counter requests {}
   counter tcp_traffic {}
+  counter sends {}
+  counter writes {}
+  counter reads {}
+  counter atomics {}
   chain input {
     type filter hook input priority 0
     $(printf '%s\n' "${@:2}")
