@@ -3,6 +3,7 @@
 #include <rdma/fi_cm.h>
 #include <rdma/fi_errno.h>
 #include <rdma/fi_ext_uet.h>
+#include <rdma/fi_rma.h>
 #include <rdma/fi_tagged.h>
 
 #include <algorithm>
@@ -15,12 +16,14 @@ namespace {
 
 constexpr std::uint64_t kEmptyPollsPerStall = 1U << 14U;
 constexpr std::size_t kCompletionBatch = 64;
+constexpr std::uint64_t kLocalAccess = FI_SEND | FI_RECV | FI_READ | FI_WRITE;
+constexpr std::uint64_t kWindowKey = 1;
 
 }  // namespace
 
 Owned<fi_info> Endpoint::find_provider(const Settings& settings) {
   const Owned<fi_info> hints{fi_allocinfo()};
-  hints->caps = FI_TAGGED;
+  hints->caps = FI_TAGGED | settings.extra_caps;
   hints->mode = FI_CONTEXT | FI_CONTEXT2;
   hints->ep_attr->type = FI_EP_RDM;
   hints->tx_attr->msg_order = FI_ORDER_SAS;
@@ -56,7 +59,7 @@ Endpoint::Endpoint(Settings settings)
   check(fi_enable(endpoint_.get()), "fi_enable");
   if (info_->domain_attr->mr_mode & FI_MR_LOCAL) {
     open(region_, "fi_mr_reg", [&](auto out) {
-      return fi_mr_reg(domain_.get(), memory_.data(), memory_.size(), FI_SEND | FI_RECV, 0, 0, 0, out, nullptr);
+      return fi_mr_reg(domain_.get(), memory_.data(), memory_.size(), kLocalAccess, 0, 0, 0, out, nullptr);
     });
     descriptor_ = fi_mr_desc(region_.get());
   }
@@ -117,6 +120,39 @@ void Endpoint::receive(Operation& operation, MutableBytes buffer, std::uint64_t 
   });
 }
 
+void Endpoint::read(Operation& operation, MutableBytes buffer, const Window& window) {
+  wait(operation);
+  operation.pending = true;
+  post("fi_read", [&] {
+    return fi_read(endpoint_.get(), buffer.data(), buffer.size(), descriptor_, peer_, window.address, window.key,
+                   &operation);
+  });
+}
+
+void Endpoint::write(Operation& operation, Bytes bytes, const Window& window) {
+  wait(operation);
+  operation.pending = true;
+  const iovec local{const_cast<std::byte*>(bytes.data()), bytes.size()};
+  const fi_rma_iov remote{window.address, bytes.size(), window.key};
+  const fi_msg_rma request{.msg_iov = &local,
+                           .desc = &descriptor_,
+                           .iov_count = 1,
+                           .addr = peer_,
+                           .rma_iov = &remote,
+                           .rma_iov_count = 1,
+                           .context = &operation};
+  post("fi_writemsg", [&] { return fi_writemsg(endpoint_.get(), &request, FI_COMPLETION | FI_DELIVERY_COMPLETE); });
+}
+
+Window Endpoint::expose(MutableBytes bytes) {
+  open(exposed_region_, "fi_mr_reg", [&](auto out) {
+    return fi_mr_reg(domain_.get(), bytes.data(), bytes.size(), FI_REMOTE_READ | FI_REMOTE_WRITE, 0, kWindowKey, 0, out,
+                     nullptr);
+  });
+  const bool by_address = (info_->domain_attr->mr_mode & FI_MR_VIRT_ADDR) != 0;
+  return {by_address ? reinterpret_cast<std::uintptr_t>(bytes.data()) : 0, fi_mr_key(exposed_region_.get())};
+}
+
 void Endpoint::progress() {
   std::array<fi_cq_tagged_entry, kCompletionBatch> entries;
   const ssize_t count = fi_cq_read(completions_.get(), entries.data(), entries.size());
@@ -139,7 +175,7 @@ void Endpoint::progress() {
 void Endpoint::throw_failed_operation() {
   fi_cq_err_entry entry{};
   check(fi_cq_readerr(completions_.get(), &entry, 0), "fi_cq_readerr");
-  throw std::runtime_error{std::string{entry.flags & FI_RECV ? "a receive" : "a send"} +
+  throw std::runtime_error{std::string{entry.flags & FI_RECV ? "a receive" : "a send, read or write"} +
                            " failed: " + fi_strerror(entry.err)};
 }
 

@@ -15,13 +15,19 @@
 
 namespace uet::bench {
 
-/// One send or receive. It must stay in place while it is pending.
+/// One send, receive, read or write. It must stay in place while it is pending.
 struct Operation {
   /// First, because its address is the operation's context.
   fi_context2 provider_scratch{};
   bool pending = false;
   std::size_t length = 0;
   std::uint64_t tag = 0;
+};
+
+/// What a peer needs to reach memory that an endpoint has exposed.
+struct Window {
+  std::uint64_t address = 0;
+  std::uint64_t key = 0;
 };
 
 using Counters = std::map<std::string, std::uint64_t>;
@@ -35,6 +41,8 @@ class Endpoint {
     /// Whether `host` is this machine; otherwise the endpoint takes the address that leads there.
     bool host_is_local = false;
     std::size_t memory_size = 0;
+    /// Capabilities beyond tagged messages, such as FI_RMA.
+    std::uint64_t extra_caps = 0;
     /// Called now and then during a long wait, which it can end by throwing.
     std::function<void()> on_stall;
   };
@@ -44,7 +52,7 @@ class Endpoint {
   std::string address() const;
   void set_peer(const std::string& address);
 
-  /// Every buffer must come from here, since some providers need it registered.
+  /// For a provider that needs its buffers registered, every buffer must come from here.
   MutableBytes memory() noexcept { return memory_; }
   /// The provider with any layers over it, and the version of the libfabric in use.
   std::string description() const;
@@ -53,9 +61,15 @@ class Endpoint {
   /// Empty for a provider other than uet.
   Counters counters() const;
 
-  /// These two first wait for the previous use of `operation`. A send is injected if its size allows.
+  /// These four first wait for the previous use of `operation`. A send is injected if its size allows.
   void send(Operation& operation, Bytes message, std::uint64_t tag);
   void receive(Operation& operation, MutableBytes buffer, std::uint64_t tag, std::uint64_t ignored_tag_bits = 0);
+  void read(Operation& operation, MutableBytes buffer, const Window& window);
+  /// Completes when the bytes are in the window.
+  void write(Operation& operation, Bytes bytes, const Window& window);
+
+  /// Lets the peer read and write `bytes`. An endpoint has one window, which this may be called once to open.
+  Window expose(MutableBytes bytes);
 
   void progress();
   void wait(const Operation& operation) {
@@ -73,6 +87,7 @@ class Endpoint {
   Owned<fid_fabric> fabric_;
   Owned<fid_domain> domain_;
   Owned<fid_mr> region_;
+  Owned<fid_mr> exposed_region_;
   Owned<fid_av> addresses_;
   Owned<fid_cq> completions_;
   Owned<fid_ep> endpoint_;

@@ -16,12 +16,13 @@ Channel Pair::open_channel(std::vector<std::string> arguments) {
   return follower_.start(settings_.host.empty() ? "sh -c" : settings_.remote_shell + " " + settings_.host, arguments);
 }
 
-Endpoint Pair::connect(const std::string& provider, std::size_t memory_size) {
+Endpoint Pair::connect(const std::string& provider, std::size_t memory_size, std::uint64_t extra_caps) {
   Endpoint endpoint{{
       .provider = provider,
       .host = settings_.host.empty() ? "127.0.0.1" : settings_.host,
       .host_is_local = settings_.is_follower,
       .memory_size = memory_size,
+      .extra_caps = extra_caps,
       .on_stall = [this] { channel_.has_input(); },  // Throws if the peer has gone.
   }};
   channel_.send_string(endpoint.address());

@@ -27,7 +27,7 @@ class Pair {
   Channel& channel() noexcept { return channel_; }
 
   /// Both call this. Nothing crosses the fabric yet.
-  Endpoint connect(const std::string& provider, std::size_t memory_size);
+  Endpoint connect(const std::string& provider, std::size_t memory_size, std::uint64_t extra_caps = 0);
   /// Returns when both have called it, and keeps `endpoint` progressing until then.
   void barrier(Endpoint& endpoint);
   /// The leader waits for the follower to exit, and throws if it failed.

@@ -19,6 +19,9 @@ expect() {
 # counter NAME: a value from the file `report`, which holds what a program printed for --counters.
 counter() { awk -v name="$1" '$1 == name { print $2 }' report; }
 
+# lost_on_the_way_to HOST: a total from the file `paths`, which holds what `lab counters` printed.
+lost_on_the_way_to() { awk -v host="$1" '$1 == host { lost += $4 } END { print lost }' paths; }
+
 # firewall HOST RULE...: applies nftables rules to what the host receives. They may use the counters named here.
 firewall() {
   lab on "$1" nft -f - <<END

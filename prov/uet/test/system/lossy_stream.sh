@@ -9,4 +9,4 @@ expect "both sides ran uet under libfabric $LIBFABRIC_VERSION" \
   "$(grep -cE "^(sender|receiver)\.provider uet on eth0, libfabric $LIBFABRIC_VERSION$" report) == 2"
 expect 'the sender repeated packets' "$(counter sender.retransmits) > 0"
 expect 'all four paths carried data and lost some' "$(awk '$1 == "host2" && $3 >= 100 && $4 > 0' paths | wc -l) == 4"
-expect 'acknowledgements were lost too' "$(awk '$1 == "host1" { lost += $4 } END { print lost }' paths) > 0"
+expect 'acknowledgements were lost too' "$(lost_on_the_way_to host1) > 0"

@@ -1,0 +1,131 @@
+#include <cstring>
+#include <fstream>
+#include <vector>
+
+#include "bench/counter_report.hpp"
+#include "bench/pattern.hpp"
+#include "test/system/scenarios/scenario.hpp"
+
+namespace uet::bench {
+namespace {
+
+constexpr std::size_t kWindowSize = kMiB;
+constexpr std::size_t kPendingReceives = 128;
+constexpr std::uint64_t kAnyTag = ~std::uint64_t{};
+
+/// A figure of /proc/self/status that is given in KiB, such as "VmRSS:".
+std::size_t memory_kib(std::string_view label) {
+  std::ifstream status{"/proc/self/status"};
+  std::string word;
+  while (status >> word && word != label) {
+  }
+  std::size_t kib = 0;
+  require(static_cast<bool>(status >> kib), "the kernel reports our memory");
+  return kib;
+}
+
+class Backlog {
+ public:
+  Backlog(Pair& pair, std::size_t messages, std::size_t size)
+      : pair_{pair},
+        messages_{messages},
+        size_{size},
+        endpoint_{pair.connect("uet", kWindowSize + messages + size + kPendingReceives * size, FI_RMA)},
+        window_{endpoint_.memory().first(kWindowSize)},
+        text_{endpoint_.memory().subspan(kWindowSize, messages + size)},
+        slots_{endpoint_.memory().last(kPendingReceives * size)} {
+    fill_with_pattern(text_, 0);
+  }
+
+  void send() {
+    const auto window = pair_.channel().receive<Window>();
+    std::vector<Operation> sends(messages_);
+    for (std::size_t index = 0; index < messages_; ++index) endpoint_.send(sends[index], contents(index), index);
+    pair_.barrier(endpoint_);
+    write_and_read_back(window);
+    pair_.barrier(endpoint_);
+    for (const Operation& send : sends) endpoint_.wait(send);
+    finish();
+  }
+
+  void receive() {
+    const std::size_t resident_before = memory_kib("VmRSS:");
+    const Time start = now();
+    pair_.channel().send(endpoint_.expose(window_));
+    await(endpoint_, "every message comes unexpected",
+          [&] { return endpoint_.counters().at("unexpected_messages") == messages_; });
+    report_time("fill", now() - start);
+    std::cout << "kept_payload_bytes " << endpoint_.counters().at("unexpected_bytes") << '\n';
+    pair_.barrier(endpoint_);
+    pair_.barrier(endpoint_);  // The sender has done its RMA.
+    verify_pattern(window_, 1);
+
+    const Time drain_start = now();
+    receive_last();
+    report_time("last_tag", now() - drain_start);
+    receive_in_order(messages_ - 1);
+    report_time("drain", now() - drain_start);
+    std::cout << "peak_growth_kib " << memory_kib("VmHWM:") - resident_before << '\n';
+    finish();
+  }
+
+ private:
+  /// Each message starts one byte further into one text, so all differ and yet they take little memory.
+  Bytes contents(std::size_t message) const { return text_.subspan(message, size_); }
+  MutableBytes slot(std::size_t message) const { return slots_.subspan(message % kPendingReceives * size_, size_); }
+
+  void write_and_read_back(const Window& window) {
+    Operation access;
+    fill_with_pattern(window_, 1);
+    endpoint_.write(access, window_, window);
+    endpoint_.wait(access);
+    fill_with_pattern(window_, 2);
+    endpoint_.read(access, window_, window);
+    endpoint_.wait(access);
+    verify_pattern(window_, 1);
+  }
+
+  void check(const Operation& receive, std::size_t message) {
+    endpoint_.wait(receive);
+    require(receive.tag == message, "the messages match in order");
+    require(receive.length == size_ && std::memcmp(slot(message).data(), contents(message).data(), size_) == 0,
+            "each message is intact");
+  }
+
+  void receive_last() {
+    Operation receive;
+    endpoint_.receive(receive, slot(messages_ - 1), messages_ - 1);
+    check(receive, messages_ - 1);
+  }
+
+  void receive_in_order(std::size_t count) {
+    std::vector<Operation> receives(kPendingReceives);
+    for (std::size_t index = 0; index < count + kPendingReceives; ++index) {
+      Operation& receive = receives[index % kPendingReceives];
+      if (index >= kPendingReceives) check(receive, index - kPendingReceives);
+      if (index < count) endpoint_.receive(receive, slot(index), 0, kAnyTag);
+    }
+  }
+
+  void finish() {
+    pair_.barrier(endpoint_);
+    report_counters(pair_, endpoint_, pair_.is_leader() ? "receiver" : "sender");
+  }
+
+  Pair& pair_;
+  std::size_t messages_;
+  std::size_t size_;
+  Endpoint endpoint_;
+  MutableBytes window_;
+  MutableBytes text_;
+  MutableBytes slots_;
+};
+
+}  // namespace
+
+void run_unexpected(Pair& pair, std::size_t messages, std::size_t size) {
+  Backlog backlog{pair, messages, size};
+  pair.is_leader() ? backlog.receive() : backlog.send();
+}
+
+}  // namespace uet::bench
