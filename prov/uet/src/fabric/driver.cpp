@@ -63,16 +63,12 @@ Driver::Driver(const core::Config& config, std::unique_ptr<net::Datapath> datapa
       engine_{std::make_unique<core::Engine>(fitted_to(*datapath_, config), datapath_->address().port, seeded_random(),
                                              *datapath_, client, shared != nullptr ? shared->queue_ : nullptr)},
       helper_{helper} {
-  helper_.add(*this);
   if (shared == nullptr) return;
-  try {
-    const std::lock_guard lock{mutex_};
-    shared->drivers_.push_back(this);
-  } catch (const std::bad_alloc&) {
-    helper_.remove(*this);
-    throw;
-  }
+  const std::lock_guard lock{mutex_};
+  shared->drivers_.push_back(this);
 }
+
+void Driver::start() { helper_.add(*this); }
 
 Driver::~Driver() {
   helper_.remove(*this);

@@ -33,6 +33,9 @@ class Driver final : public Receiver {
   Driver(const Driver&) = delete;
   Driver& operator=(const Driver&) = delete;
 
+  /// Lets the helper thread in. Packets may be waiting already, so the regions must be in place first.
+  void start();
+
   /// False if the queue is full; nothing was done, and polling makes room.
   [[nodiscard]] bool send(const ses::SendRequest& request);
   [[nodiscard]] bool send(const ses::AccessRequest& request);

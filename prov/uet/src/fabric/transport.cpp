@@ -32,7 +32,10 @@ Transport::Transport(Domain& domain, const fi_info& info, Contexts contexts)
 
 Transport::~Transport() {
   for (Side& side : sides_) stop(side);
-  if (!driver_) return;
+  if (driver_) stop_driver();
+}
+
+void Transport::stop_driver() noexcept {
   domain_.drivers().remove(*driver_, this);
   domain_.regions().detach(*driver_);
   const Receiver* holder = &*driver_;
@@ -102,9 +105,13 @@ void Transport::enable(Side* transmit, Side* receive, SharedReceives* shared) {
 void Transport::start_driver(SharedReceives* shared) {
   if (granted_->caps & FI_SOURCE) sources_.emplace(addresses_->table());
   driver_.emplace(settings_.core, std::move(datapath_), static_cast<Client&>(*this), domain_.helper(), shared);
-  if (granted_->caps & (FI_RMA | FI_ATOMIC)) {
-    domain_.regions().attach(*driver_);
+  try {
+    if (granted_->caps & (FI_RMA | FI_ATOMIC)) domain_.regions().attach(*driver_);
     domain_.drivers().add(*driver_, this);
+    driver_->start();
+  } catch (...) {
+    stop_driver();
+    throw;
   }
 }
 

@@ -38,6 +38,7 @@ class Transport final : private Driver::Client {
   void listen(const void* address, std::size_t size);
   void stop(Side& side) noexcept;
   void start_driver(SharedReceives* shared);
+  void stop_driver() noexcept;
   std::unique_lock<std::mutex> pause() { return driver_ ? driver_->pause() : std::unique_lock<std::mutex>{}; }
   fi_addr_t source_of(const net::Address& peer) noexcept { return sources_ ? sources_->find(peer) : FI_ADDR_NOTAVAIL; }
 
