@@ -78,8 +78,8 @@ std::span<const iovec> as_bytes(Elements arrays, std::size_t count, std::size_t 
   return std::span{room}.first(used);
 }
 
-ssize_t post(Endpoint& endpoint, Family family, const fi_msg_atomic& message, Elements compare, Elements results,
-             std::uint64_t flags, const fi_deferred_work* work = nullptr) {
+ssize_t post_atomic(Endpoint& endpoint, Family family, const fi_msg_atomic& message, Elements compare, Elements results,
+                    std::uint64_t flags, const fi_deferred_work* work = nullptr) {
   const auto atomic = find_atomic(family, message.datatype, message.op);
   if (!atomic) return -FI_EOPNOTSUPP;
   const bool only_reads = atomic->operand_count() == 0;
@@ -123,10 +123,10 @@ struct Target {
   void* context;
 };
 
-ssize_t post(Endpoint& endpoint, Family family, Elements operands, Elements compare, Elements results,
-             const Target& target, std::uint64_t flags) {
+ssize_t post_atomic(Endpoint& endpoint, Family family, Elements operands, Elements compare, Elements results,
+                    const Target& target, std::uint64_t flags) {
   const fi_rma_ioc remote{target.address, SIZE_MAX, target.key};
-  return post(
+  return post_atomic(
       endpoint, family,
       {operands.data(), nullptr, operands.size(), target.peer, &remote, 1, target.type, target.op, target.context},
       compare, results, flags);
@@ -138,67 +138,70 @@ std::array<fi_ioc, 1> one_array(const void* buffer, std::size_t count) noexcept 
 
 /// `Rest` is the members of a Target, one by one.
 template <class... Rest>
-struct Calls {
+struct FlaglessCalls {
   static ssize_t plain(Endpoint& endpoint, const void* operands, std::size_t count, void* /*descriptor*/,
                        Rest... target) {
-    return post(endpoint, Family::kPlain, one_array(operands, count), {}, {}, {target...}, endpoint.transmit_flags());
+    return post_atomic(endpoint, Family::kPlain, one_array(operands, count), {}, {}, {target...},
+                       endpoint.transmit_flags());
   }
 
   static ssize_t plain_vector(Endpoint& endpoint, const fi_ioc* operands, void** /*descriptors*/, std::size_t count,
                               Rest... target) {
-    return post(endpoint, Family::kPlain, Elements{operands, count}, {}, {}, {target...}, endpoint.transmit_flags());
+    return post_atomic(endpoint, Family::kPlain, Elements{operands, count}, {}, {}, {target...},
+                       endpoint.transmit_flags());
   }
 
   static ssize_t fetch(Endpoint& endpoint, const void* operands, std::size_t count, void* /*descriptor*/, void* results,
                        void* /*result_descriptor*/, Rest... target) {
-    return post(endpoint, Family::kFetch, one_array(operands, count), {}, one_array(results, count), {target...},
-                endpoint.transmit_flags());
+    return post_atomic(endpoint, Family::kFetch, one_array(operands, count), {}, one_array(results, count), {target...},
+                       endpoint.transmit_flags());
   }
 
   static ssize_t fetch_vector(Endpoint& endpoint, const fi_ioc* operands, void** /*descriptors*/, std::size_t count,
                               const fi_ioc* results, void** /*result_descriptors*/, std::size_t result_count,
                               Rest... target) {
-    return post(endpoint, Family::kFetch, Elements{operands, count}, {}, {results, result_count}, {target...},
-                endpoint.transmit_flags());
+    return post_atomic(endpoint, Family::kFetch, Elements{operands, count}, {}, {results, result_count}, {target...},
+                       endpoint.transmit_flags());
   }
 
   static ssize_t compare(Endpoint& endpoint, const void* operands, std::size_t count, void* /*descriptor*/,
                          const void* compared, void* /*compare_descriptor*/, void* results, void* /*result_descriptor*/,
                          Rest... target) {
-    return post(endpoint, Family::kCompare, one_array(operands, count), one_array(compared, count),
-                one_array(results, count), {target...}, endpoint.transmit_flags());
+    return post_atomic(endpoint, Family::kCompare, one_array(operands, count), one_array(compared, count),
+                       one_array(results, count), {target...}, endpoint.transmit_flags());
   }
 
   static ssize_t compare_vector(Endpoint& endpoint, const fi_ioc* operands, void** /*descriptors*/, std::size_t count,
                                 const fi_ioc* compared, void** /*compare_descriptors*/, std::size_t compare_count,
                                 const fi_ioc* results, void** /*result_descriptors*/, std::size_t result_count,
                                 Rest... target) {
-    return post(endpoint, Family::kCompare, Elements{operands, count}, {compared, compare_count},
-                {results, result_count}, {target...}, endpoint.transmit_flags());
+    return post_atomic(endpoint, Family::kCompare, Elements{operands, count}, {compared, compare_count},
+                       {results, result_count}, {target...}, endpoint.transmit_flags());
   }
 };
-using Flagless = Calls<fi_addr_t, std::uint64_t, std::uint64_t, fi_datatype, fi_op, void*>;
+using Flagless = FlaglessCalls<fi_addr_t, std::uint64_t, std::uint64_t, fi_datatype, fi_op, void*>;
 
-ssize_t inject(Endpoint& endpoint, const void* operands, std::size_t count, fi_addr_t peer, std::uint64_t address,
-               std::uint64_t key, fi_datatype type, fi_op op) {
-  return post(endpoint, Family::kPlain, one_array(operands, count), {}, {}, {peer, address, key, type, op}, FI_INJECT);
+ssize_t inject_atomic(Endpoint& endpoint, const void* operands, std::size_t count, fi_addr_t peer,
+                      std::uint64_t address, std::uint64_t key, fi_datatype type, fi_op op) {
+  return post_atomic(endpoint, Family::kPlain, one_array(operands, count), {}, {}, {peer, address, key, type, op},
+                     FI_INJECT);
 }
 
 ssize_t plain_message(Endpoint& endpoint, const fi_msg_atomic* message, std::uint64_t flags) {
-  return post(endpoint, Family::kPlain, *message, {}, {}, flags | endpoint.transmit().forced_flags());
+  return post_atomic(endpoint, Family::kPlain, *message, {}, {}, flags | endpoint.transmit().forced_flags());
 }
 
 ssize_t fetch_message(Endpoint& endpoint, const fi_msg_atomic* message, const fi_ioc* results, void** /*descriptors*/,
                       std::size_t result_count, std::uint64_t flags) {
-  return post(endpoint, Family::kFetch, *message, {}, {results, result_count},
-              flags | endpoint.transmit().forced_flags());
+  return post_atomic(endpoint, Family::kFetch, *message, {}, {results, result_count},
+                     flags | endpoint.transmit().forced_flags());
 }
 
 ssize_t compare_message(Endpoint& endpoint, const fi_msg_atomic* message, const fi_ioc* compared,
                         void** /*compare_descriptors*/, std::size_t compare_count, const fi_ioc* results,
                         void** /*result_descriptors*/, std::size_t result_count, std::uint64_t flags) {
-  return post(endpoint, Family::kCompare, *message, {compared, compare_count}, {results, result_count},
-              flags | endpoint.transmit().forced_flags());
+  return post_atomic(endpoint, Family::kCompare, *message, {compared, compare_count}, {results, result_count},
+                     flags | endpoint.transmit().forced_flags());
 }
 
 template <std::uint64_t kFamilyFlag>
@@ -216,7 +219,7 @@ constinit fi_ops_atomic atomic_ops{
     .write = thunk<Flagless::plain>,
     .writev = thunk<Flagless::plain_vector>,
     .writemsg = thunk<plain_message>,
-    .inject = thunk<inject>,
+    .inject = thunk<inject_atomic>,
     .readwrite = thunk<Flagless::fetch>,
     .readwritev = thunk<Flagless::fetch_vector>,
     .readwritemsg = thunk<fetch_message>,
@@ -239,18 +242,19 @@ int query_atomic(Domain& /*domain*/, fi_datatype type, fi_op op, fi_atomic_attr*
 }
 
 ssize_t queue_atomic(const fi_op_atomic& operation, const fi_deferred_work& work) {
-  return post(Endpoint::from(operation.ep), Family::kPlain, operation.msg, {}, {}, operation.flags | FI_TRIGGER, &work);
+  return post_atomic(Endpoint::from(operation.ep), Family::kPlain, operation.msg, {}, {}, operation.flags | FI_TRIGGER,
+                     &work);
 }
 
 ssize_t queue_atomic(const fi_op_fetch_atomic& operation, const fi_deferred_work& work) {
-  return post(Endpoint::from(operation.ep), Family::kFetch, operation.msg, {},
-              {operation.fetch.msg_iov, operation.fetch.iov_count}, operation.flags | FI_TRIGGER, &work);
+  return post_atomic(Endpoint::from(operation.ep), Family::kFetch, operation.msg, {},
+                     {operation.fetch.msg_iov, operation.fetch.iov_count}, operation.flags | FI_TRIGGER, &work);
 }
 
 ssize_t queue_atomic(const fi_op_compare_atomic& operation, const fi_deferred_work& work) {
-  return post(Endpoint::from(operation.ep), Family::kCompare, operation.msg,
-              {operation.compare.msg_iov, operation.compare.iov_count},
-              {operation.fetch.msg_iov, operation.fetch.iov_count}, operation.flags | FI_TRIGGER, &work);
+  return post_atomic(Endpoint::from(operation.ep), Family::kCompare, operation.msg,
+                     {operation.compare.msg_iov, operation.compare.iov_count},
+                     {operation.fetch.msg_iov, operation.fetch.iov_count}, operation.flags | FI_TRIGGER, &work);
 }
 
 }  // namespace uet::fabric

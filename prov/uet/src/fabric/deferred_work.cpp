@@ -31,7 +31,7 @@ const Operation& checked(const Operation* operation) {
   return *operation;
 }
 
-ssize_t queue(Domain& domain, const fi_deferred_work& work) {
+ssize_t queue_work(Domain& domain, const fi_deferred_work& work) {
   domain.check_owns(Counter::from(work.triggering_cntr));
   // clang-format off
   switch (work.op_type) {
@@ -57,7 +57,7 @@ int control_work(Domain& domain, int command, const fi_deferred_work* work) {
   Triggers& triggers = domain.triggers();
   switch (command) {
     case FI_QUEUE_WORK:
-      return static_cast<int>(queue(domain, required(work)));
+      return static_cast<int>(queue_work(domain, required(work)));
     case FI_CANCEL_WORK:
       required(work);
       return triggers.withdraw([work](const Trigger& each) { return each.work == work; }).empty() ? -FI_ENOENT : 0;

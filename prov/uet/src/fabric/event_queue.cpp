@@ -6,25 +6,27 @@
 namespace uet::fabric {
 namespace {
 
-ssize_t read_error(EventQueue& /*queue*/, fi_eq_err_entry* /*entry*/, std::uint64_t /*flags*/) { return -FI_EAGAIN; }
+ssize_t no_error(EventQueue& /*queue*/, fi_eq_err_entry* /*entry*/, std::uint64_t /*flags*/) { return -FI_EAGAIN; }
 
-const char* error_text(EventQueue& /*queue*/, int error, const void* /*data*/, char* buffer, std::size_t size) {
+const char* event_error_text(EventQueue& /*queue*/, int error, const void* /*data*/, char* buffer, std::size_t size) {
   return text_result(fi_strerror(error), buffer, size);
 }
 
-constinit fi_ops_eq queue_ops{
+constinit fi_ops_eq event_queue_ops{
     .size = sizeof(fi_ops_eq),
     .read = thunk<&EventQueue::read>,
-    .readerr = thunk<read_error>,
+    .readerr = thunk<no_error>,
     .write = thunk<&EventQueue::write>,
     .sread = thunk<&EventQueue::wait_and_read>,
-    .strerror = thunk<error_text>,
+    .strerror = thunk<event_error_text>,
 };
 
 }  // namespace
 
 EventQueue::EventQueue(Fabric& fabric, const fi_eq_attr& attr, void* context)
-    : Object{FI_CLASS_EQ, context, {.ops = &queue_ops}}, fabric_{fabric}, wait_{attr.wait_obj, attr.wait_set, this} {
+    : Object{FI_CLASS_EQ, context, {.ops = &event_queue_ops}},
+      fabric_{fabric},
+      wait_{attr.wait_obj, attr.wait_set, this} {
   check_flags(attr.flags, FI_WRITE | FI_AFFINITY);
 }
 

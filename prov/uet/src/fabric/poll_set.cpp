@@ -3,7 +3,7 @@
 namespace uet::fabric {
 namespace {
 
-constinit fi_ops_poll set_ops{
+constinit fi_ops_poll poll_set_ops{
     .size = sizeof(fi_ops_poll),
     .poll = thunk<&PollSet::poll>,
     .poll_add = thunk<&PollSet::add>,
@@ -13,7 +13,7 @@ constinit fi_ops_poll set_ops{
 }  // namespace
 
 PollSet::PollSet(Domain& domain, const fi_poll_attr& attr)
-    : Object{FI_CLASS_POLL, nullptr, {.ops = &set_ops}}, domain_{domain} {
+    : Object{FI_CLASS_POLL, nullptr, {.ops = &poll_set_ops}}, domain_{domain} {
   check_flags(attr.flags, 0);
 }
 

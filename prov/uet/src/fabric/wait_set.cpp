@@ -3,12 +3,12 @@
 namespace uet::fabric {
 namespace {
 
-constinit fi_ops_wait set_ops{.size = sizeof(fi_ops_wait), .wait = thunk<&WaitSet::wait>};
+constinit fi_ops_wait wait_set_ops{.size = sizeof(fi_ops_wait), .wait = thunk<&WaitSet::wait>};
 
 }  // namespace
 
 WaitSet::WaitSet(Fabric& fabric, const fi_wait_attr& attr)
-    : Object{FI_CLASS_WAIT, nullptr, {.ops = &set_ops}}, fabric_{fabric}, wait_{attr.wait_obj} {
+    : Object{FI_CLASS_WAIT, nullptr, {.ops = &wait_set_ops}}, fabric_{fabric}, wait_{attr.wait_obj} {
   check_flags(attr.flags, 0);
 }
 
