@@ -19,12 +19,14 @@ Owned<fi_info> answer_to(const std::function<void(fi_info&)>& fill, std::uint32_
 TEST(Getinfo, WithoutHintsOffersAllThatWorks) {
   const auto info = get_info();
   ASSERT_TRUE(info);
-  EXPECT_EQ(info->caps, FI_MSG | FI_TAGGED | FI_DIRECTED_RECV | FI_SEND | FI_RECV | FI_LOCAL_COMM | FI_REMOTE_COMM);
+  EXPECT_EQ(info->caps, kAllTransfers | FI_DIRECTED_RECV | FI_MULTI_RECV | FI_SEND | FI_RECV | FI_READ | FI_WRITE |
+                            FI_REMOTE_READ | FI_REMOTE_WRITE | FI_LOCAL_COMM | FI_REMOTE_COMM);
   EXPECT_EQ(info->mode, 0U);
   EXPECT_EQ(info->ep_attr->type, FI_EP_RDM);
   EXPECT_EQ(info->ep_attr->mem_tag_format >> 63U, 1U);
   EXPECT_GT(info->ep_attr->max_msg_size, 1ULL << 32U);
-  EXPECT_EQ(info->tx_attr->msg_order, FI_ORDER_SAS);
+  EXPECT_EQ(info->tx_attr->msg_order,
+            FI_ORDER_SAS | FI_ORDER_ATOMIC_RAR | FI_ORDER_ATOMIC_RAW | FI_ORDER_ATOMIC_WAR | FI_ORDER_ATOMIC_WAW);
   EXPECT_EQ(info->domain_attr->mr_mode, 0);
   EXPECT_EQ(info->domain_attr->cq_data_size, 8U);
   EXPECT_EQ(info->domain_attr->threading, FI_THREAD_SAFE);
@@ -34,7 +36,31 @@ TEST(Getinfo, WithoutHintsOffersAllThatWorks) {
 
 TEST(Getinfo, NoUtilityProviderStacksOnUs) {
   const auto list = get_info({.version = fi_version()});
-  for (const fi_info* info = list.get(); info; info = info->next) EXPECT_STREQ(info->fabric_attr->prov_name, "uet");
+  std::vector<fi_ep_type> types;
+  for (const fi_info* info = list.get(); info; info = info->next) {
+    EXPECT_STREQ(info->fabric_attr->prov_name, "uet");
+    types.push_back(info->ep_attr->type);
+  }
+  EXPECT_THAT(types, ElementsAre(FI_EP_RDM, FI_EP_RDM, FI_EP_DGRAM, FI_EP_DGRAM));
+  EXPECT_FALSE(answer_to([](fi_info& hints) { hints.fabric_attr->prov_name = strdup("uet;ofi_rxd"); }, fi_version()));
+}
+
+TEST(Getinfo, ShowsSeveralContextsOnlyToThoseWhoAsk) {
+  const auto plain = answer_to([](fi_info& hints) { hints.caps = FI_RMA | FI_ATOMIC; });
+  EXPECT_EQ(plain->domain_attr->max_ep_tx_ctx, 1U);
+  EXPECT_EQ(plain->domain_attr->max_ep_stx_ctx, 0U);
+  EXPECT_EQ(answer_to([](fi_info& hints) { hints.caps = FI_MSG | FI_NAMED_RX_CTX; })->domain_attr->max_ep_rx_ctx, 256U);
+  EXPECT_GT(
+      answer_to([](fi_info& hints) { hints.ep_attr->tx_ctx_cnt = FI_SHARED_CONTEXT; })->domain_attr->max_ep_stx_ctx,
+      0U);
+}
+
+TEST(Getinfo, AnOrderThatIsGrantedHoldsAtAnySize) {
+  const auto info =
+      answer_to([](fi_info& hints) { hints.tx_attr->msg_order = FI_ORDER_RMA_RAW | FI_ORDER_ATOMIC_WAW; });
+  EXPECT_EQ(info->ep_attr->max_order_raw_size, SIZE_MAX);
+  EXPECT_EQ(info->ep_attr->max_order_war_size, 0U);
+  EXPECT_EQ(info->ep_attr->max_order_waw_size, SIZE_MAX);
 }
 
 TEST(Getinfo, AnAnswerIsAcceptedAsHints) {
@@ -91,6 +117,11 @@ TEST(Getinfo, RefusesWhatItCannotDo) {
       [](fi_info& hints) { hints.caps = FI_MSG | FI_HMEM; },
       [](fi_info& hints) { hints.caps = FI_MSG | FI_COLLECTIVE; },
       [](fi_info& hints) { hints.caps = FI_MSG, hints.tx_attr->caps = FI_TAGGED; },
+      [](fi_info& hints) { hints.caps = FI_MSG | FI_SOURCE_ERR; },
+      [](fi_info& hints) { hints.caps = FI_TAGGED, hints.ep_attr->type = FI_EP_DGRAM; },
+      [](fi_info& hints) { hints.tx_attr->msg_order = FI_ORDER_SAS, hints.ep_attr->type = FI_EP_DGRAM; },
+      [](fi_info& hints) { hints.ep_attr->rx_ctx_cnt = 257; },
+      [](fi_info& hints) { hints.tx_attr->rma_iov_limit = 2; },
       [](fi_info& hints) { hints.addr_format = FI_SOCKADDR_IB; },
       [](fi_info& hints) { hints.ep_attr->type = FI_EP_MSG; },
       [](fi_info& hints) { hints.ep_attr->protocol = FI_PROTO_SOCK_TCP; },

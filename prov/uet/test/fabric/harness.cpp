@@ -1,12 +1,31 @@
 #include "test/fabric/harness.hpp"
 
 #include <poll.h>
-#include <rdma/fi_ext_uet.h>
 
 #include <chrono>
 #include <thread>
 
 namespace uet::test {
+namespace {
+
+std::optional<Entry> read_entry(fid_cq* cq) {
+  Entry entry{};
+  fi_cq_err_entry& fields = entry;
+  const ssize_t result = fi_cq_readfrom(cq, &fields, 1, &entry.source);
+  if (result == -FI_EAGAIN) return std::nullopt;
+  check(result == -FI_EAVAIL ? fi_cq_readerr(cq, &fields, 0) : result);
+  if (entry.err != 0) entry.text = fi_cq_strerror(cq, entry.prov_errno, entry.err_data, nullptr, 0);
+  return entry;
+}
+
+void post_access(Window& window, decltype(fi_writemsg) call, const Buffer& buffer, const fi_rma_iov& remote,
+                 std::uint64_t flags) {
+  const iovec local{const_cast<std::uint8_t*>(buffer.data()), buffer.size()};
+  const fi_msg_rma message{&local, nullptr, 1, window.to, &remote, 1, const_cast<Buffer*>(&buffer)};
+  window.sender.post([&] { return call(window.sender.ep(), &message, flags); });
+}
+
+}  // namespace
 
 void check(ssize_t result, const char* file, int line) {
   if (result >= 0) return;
@@ -39,6 +58,7 @@ Owned<fi_info> get_info(const Query& query) {
 std::vector<std::string> names(const Owned<fi_info>& list) {
   std::vector<std::string> result;
   for (const fi_info* info = list.get(); info; info = info->next) {
+    if (info->ep_attr->type != FI_EP_RDM) continue;
     result.push_back(std::string{info->domain_attr->name} + " " + info->fabric_attr->name);
   }
   return result;
@@ -53,6 +73,8 @@ Site::Site(const Options& options) {
   hints->caps = options.caps;
   hints->tx_attr->msg_order = options.order;
   hints->tx_attr->op_flags = options.transmit_flags;
+  hints->ep_attr->type = options.type;
+  hints->ep_attr->tx_ctx_cnt = hints->ep_attr->rx_ctx_cnt = options.contexts;
   hints->domain_attr->mr_mode = options.mr_mode;
   info = get_info({hints.get(), options.host, options.service, FI_SOURCE, options.version});
   if (!info) throw std::runtime_error{"the provider offers nothing"};
@@ -76,6 +98,26 @@ Owned<fid_ep> Site::open_endpoint() const {
   return make<fid_ep>([&](auto** out) { return fi_endpoint(domain.get(), info.get(), out, nullptr); });
 }
 
+Owned<fid_ep> Site::open_endpoint(const Owned<fid_av>& av, const Owned<fid_cq>& cq,
+                                  const std::vector<fid_t>& others) const {
+  Owned<fid_ep> endpoint = open_endpoint();
+  check(fi_ep_bind(endpoint.get(), &av->fid, 0));
+  check(fi_ep_bind(endpoint.get(), &cq->fid, FI_TRANSMIT | FI_RECV));
+  for (fid_t other : others) check(fi_ep_bind(endpoint.get(), other, 0));
+  check(fi_enable(endpoint.get()));
+  return endpoint;
+}
+
+Owned<fid_cntr> Site::open_cntr(fi_cntr_attr attr) const {
+  return make<fid_cntr>([&](auto** out) { return fi_cntr_open(domain.get(), &attr, out, nullptr); });
+}
+
+Owned<fid_mr> Site::open_region(Buffer& memory, std::uint64_t key, std::uint64_t access, std::uint64_t flags) const {
+  return make<fid_mr>([&](auto** out) {
+    return fi_mr_reg(domain.get(), memory.data(), memory.size(), access, 0, key, flags, out, nullptr);
+  });
+}
+
 net::Address name_of(const Owned<fid_ep>& endpoint) {
   sockaddr_storage name{};
   std::size_t size = sizeof name;
@@ -95,9 +137,20 @@ Buffer pattern(std::size_t size, std::uint64_t seed) {
   return buffer;
 }
 
+Entry next_entry(const Owned<fid_cq>& cq) {
+  std::optional<Entry> entry;
+  wait_until([&] { return (entry = read_entry(cq.get())).has_value(); });
+  return *entry;
+}
+
 Node::Node(const Options& options) : Site{options}, av{open_av()}, cq{open_cq(options.cq)}, endpoint{open_endpoint()} {
   check(fi_ep_bind(ep(), &av->fid, 0));
-  check(fi_ep_bind(ep(), &cq->fid, FI_TRANSMIT | FI_RECV | options.bind_flags));
+  if (options.binds_cq) check(fi_ep_bind(ep(), &cq->fid, FI_TRANSMIT | FI_RECV | options.bind_flags));
+  for (const std::uint64_t event : {FI_SEND, FI_RECV, FI_READ, FI_WRITE, FI_REMOTE_READ, FI_REMOTE_WRITE}) {
+    if (!(options.counted & event)) continue;
+    cntrs[event] = open_cntr({.wait_obj = FI_WAIT_FD});
+    check(fi_ep_bind(ep(), &cntr(event)->fid, event));
+  }
   check(fi_enable(ep()));
 }
 
@@ -112,15 +165,7 @@ std::uint64_t Node::counter(std::string_view name) const {
 }
 
 void Node::poll() {
-  for (;;) {
-    Entry entry{};
-    fi_cq_err_entry& fields = entry;
-    const ssize_t result = fi_cq_read(cq.get(), &fields, 1);
-    if (result == -FI_EAGAIN) return;
-    check(result == -FI_EAVAIL ? fi_cq_readerr(cq.get(), &fields, 0) : result);
-    if (entry.err != 0) entry.text = fi_cq_strerror(cq.get(), entry.prov_errno, entry.err_data, nullptr, 0);
-    entries.push_back(entry);
-  }
+  while (const auto entry = read_entry(cq.get())) entries.push_back(*entry);
 }
 
 Entry Node::next() {
@@ -189,6 +234,14 @@ void Pair::transfer(std::size_t size) {
   EXPECT_EQ(receiver.next_success().len, size);
   EXPECT_EQ(sender.next_success().op_context, &sent);
   EXPECT_EQ(received, sent);
+}
+
+void Window::write(const Buffer& from, std::uint64_t offset, std::uint64_t flags, std::uint64_t key) {
+  post_access(*this, fi_writemsg, from, {offset, from.size(), key}, flags);
+}
+
+void Window::read(Buffer& into, std::uint64_t offset, std::uint64_t flags, std::uint64_t key) {
+  post_access(*this, fi_readmsg, into, {offset, into.size(), key}, flags);
 }
 
 }  // namespace uet::test

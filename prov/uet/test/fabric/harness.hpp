@@ -3,10 +3,12 @@
 
 #include <gmock/gmock.h>
 #include <rdma/fi_cm.h>
-#include <rdma/fi_tagged.h>
+#include <rdma/fi_ext_uet.h>
+#include <rdma/fi_trigger.h>
 
 #include <deque>
 #include <functional>
+#include <map>
 #include <memory>
 #include <optional>
 
@@ -50,9 +52,11 @@ struct Query {
 };
 /// Null for -FI_ENODATA.
 Owned<fi_info> get_info(const Query& query = {});
-/// "DOMAIN FABRIC" for each entry.
+/// "DOMAIN FABRIC" for each FI_EP_RDM entry.
 std::vector<std::string> names(const Owned<fi_info>& list);
 std::string text_of(const void* socket_address);
+
+inline constexpr fi_cq_attr kTaggedFormat{.format = FI_CQ_FORMAT_TAGGED};
 
 struct Options {
   const char* host = "127.0.0.1";
@@ -62,9 +66,17 @@ struct Options {
   std::uint64_t transmit_flags = 0;
   int mr_mode = 0;
   std::uint64_t bind_flags = 0;
-  fi_cq_attr cq{.format = FI_CQ_FORMAT_TAGGED};
+  fi_cq_attr cq = kTaggedFormat;
   std::uint32_t version = kApiVersion;
+  fi_ep_type type = FI_EP_RDM;
+  std::size_t contexts = 0;  ///< Each way.
+  /// A node binds a counter for each of these bits.
+  std::uint64_t counted = 0;
+  bool binds_cq = true;
 };
+
+using Buffer = std::vector<std::uint8_t>;
+Buffer pattern(std::size_t size, std::uint64_t seed = 0);
 
 /// A fabric and a domain.
 struct Site {
@@ -74,6 +86,12 @@ struct Site {
   Owned<fid_cq> open_cq(fi_cq_attr attr = {}) const;
   Owned<fid_eq> open_eq(fi_eq_attr attr = {}) const;
   Owned<fid_ep> open_endpoint() const;
+  /// Enabled, with `cq` for both sides and `others` bound too.
+  Owned<fid_ep> open_endpoint(const Owned<fid_av>& av, const Owned<fid_cq>& cq,
+                              const std::vector<fid_t>& others = {}) const;
+  Owned<fid_cntr> open_cntr(fi_cntr_attr attr = {}) const;
+  Owned<fid_mr> open_region(Buffer& memory, std::uint64_t key, std::uint64_t access = FI_REMOTE_READ | FI_REMOTE_WRITE,
+                            std::uint64_t flags = 0) const;
 
   Owned<fi_info> info;
   Owned<fid_fabric> fabric;
@@ -89,8 +107,8 @@ struct Entry : fi_cq_err_entry {
   std::string text;
 };
 
-using Buffer = std::vector<std::uint8_t>;
-Buffer pattern(std::size_t size, std::uint64_t seed = 0);
+/// Waits for the next entry of a queue in the tagged format, success or error.
+Entry next_entry(const Owned<fid_cq>& cq);
 
 /// An enabled endpoint with a site, an address vector and a completion queue to itself.
 struct Node : Site {
@@ -98,6 +116,7 @@ struct Node : Site {
 
   fi_addr_t insert(const Node& peer) const { return test::insert(av, name_of(peer.endpoint)); }
   fid_ep* ep() const { return endpoint.get(); }
+  fid_cntr* cntr(std::uint64_t event) const { return cntrs.at(event).get(); }
   std::uint64_t counter(std::string_view name) const;
 
   /// Makes progress, and moves any completions to `entries`.
@@ -119,6 +138,7 @@ struct Node : Site {
 
   Owned<fid_av> av;
   Owned<fid_cq> cq;
+  std::map<std::uint64_t, Owned<fid_cntr>> cntrs;  ///< By event.
   Owned<fid_ep> endpoint;
   std::deque<Entry> entries;
 };
@@ -134,6 +154,24 @@ struct Pair {
   Node receiver;
   Node sender;
   fi_addr_t to = sender.insert(receiver);
+};
+
+inline constexpr std::uint64_t kAllTransfers = FI_MSG | FI_TAGGED | FI_RMA | FI_ATOMIC;
+inline constexpr std::uint64_t kWindowKey = (1ULL << 63U) + 7;
+
+/// A pair whose receiver lets its peers at `memory`.
+struct Window : Pair {
+  explicit Window(std::size_t size, const Options& options = {.caps = kAllTransfers}, std::uint64_t region_flags = 0)
+      : Pair{options},
+        memory(size),
+        region{receiver.open_region(memory, kWindowKey, FI_REMOTE_READ | FI_REMOTE_WRITE, region_flags)} {}
+
+  /// With the buffer's address as the context.
+  void write(const Buffer& from, std::uint64_t offset = 0, std::uint64_t flags = 0, std::uint64_t key = kWindowKey);
+  void read(Buffer& into, std::uint64_t offset = 0, std::uint64_t flags = 0, std::uint64_t key = kWindowKey);
+
+  Buffer memory;
+  Owned<fid_mr> region;
 };
 
 /// Runs a suite over IPv4 and over IPv6.

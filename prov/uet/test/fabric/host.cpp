@@ -32,6 +32,12 @@ void add_address(const std::string& name, const std::string& address) {
   ip("address add " + address + " dev " + name + (address.find(':') == std::string::npos ? "" : " nodad"));
 }
 
+void drop_every(unsigned n) {
+  run("PATH=$PATH:/usr/sbin nft 'add table inet loss; add chain inet loss in { type filter hook input priority 0; };"
+      " add rule inet loss in meta l4proto udp numgen inc mod " +
+      std::to_string(n) + " == 0 drop'");
+}
+
 void set(const std::string& setting, const std::string& value) {
   check_errno(setenv(setting.c_str(), value.c_str(), /*replace=*/1), "setenv");
 }

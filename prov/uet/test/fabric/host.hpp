@@ -17,6 +17,9 @@ void ip(const std::string& arguments);
 void add_link(const std::string& name, const std::string& type, const std::string& address);
 void add_address(const std::string& name, const std::string& address);
 
+/// Drops every `n`th UDP datagram that arrives; a burst that is still whole counts as one.
+void drop_every(unsigned n);
+
 /// Lasts until the test ends.
 void set(const std::string& setting, const std::string& value);
 

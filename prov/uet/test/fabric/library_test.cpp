@@ -40,16 +40,9 @@ TEST(Library, AnswersEveryVersionUpToTheRunningOne) {
 
 TEST(Library, UnsupportedCallsSaySo) {
   const Node node;
-  std::size_t count = 0;
-  fid_cntr* counter = nullptr;
   fid_pep* listener = nullptr;
-  fid_ep* scalable = nullptr;
-  EXPECT_EQ(fi_inject_write(node.ep(), "", 0, 0, 0, 0), -FI_ENOSYS);
-  EXPECT_EQ(fi_compare_atomicvalid(node.ep(), FI_INT8, FI_CSWAP, &count), -FI_ENOSYS);
   EXPECT_EQ(fi_barrier(node.ep(), 0, nullptr), -FI_ENOSYS);
   EXPECT_EQ(fi_shutdown(node.ep(), 0), -FI_ENOSYS);
-  EXPECT_EQ(fi_cntr_open(node.domain.get(), nullptr, &counter, nullptr), -FI_ENOSYS);
-  EXPECT_EQ(fi_scalable_ep(node.domain.get(), node.info.get(), &scalable, nullptr), -FI_ENOSYS);
   EXPECT_EQ(fi_passive_ep(node.fabric.get(), node.info.get(), &listener, nullptr), -FI_ENOSYS);
   EXPECT_EQ(fi_open_ops(&node.domain->fid, "none", 0, nullptr, nullptr), -FI_ENOSYS);
 }
