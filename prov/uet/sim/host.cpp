@@ -64,7 +64,7 @@ void Host::send(const net::Burst& burst) noexcept {
       packet.bytes.insert(packet.bytes.end(), first, first + piece.iov_len);
     }
     // As the kernel would, refuse what breaks the rules of a burst.
-    const bool fits = packet.bytes.size() <= std::min(burst.packet_size, max_packet_size(burst.destination));
+    const bool fits = packet.bytes.size() <= burst.packet_size;
     if (fits && burst.size <= net::kMaxBurstBytes) network_.send(std::move(packet));
   });
 }

@@ -65,6 +65,7 @@ class Network {
   void set_rule(Rule rule) { rule_ = std::move(rule); }
   /// Writes a line for each packet sent.
   void trace_to(std::ostream& out) noexcept { trace_ = &out; }
+  void set_mtu(std::size_t mtu) noexcept { options_.mtu = mtu; }
   void send(Packet packet);
 
   /// False if `done()` has not held within `limit`.

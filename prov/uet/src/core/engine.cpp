@@ -14,6 +14,10 @@ bool Engine::post(const Request& request, Time now) {
   OutFlow& flow = peer.open_out_flow(now);
   ses::Outbox& outbox = flow.outbox(now);
   if (outbox.backlog() >= context_.config.send_queue_size) return false;
+  // A receiver goes past its limit to reach a payload that it waits for. This bounds how far.
+  if (std::is_same_v<Request, ses::SendRequest> && outbox.deferred() / 2 >= context_.config.unexpected_messages) {
+    return false;
+  }
   outbox.post(request);
   if (flow.wants_flush(request.more, polls_, now)) peers_.advance(peer, now);
   return true;

@@ -105,9 +105,7 @@ bool InFlow::on_control(pds::Target& target, const wire::View<Control>& control,
 }
 
 void InFlow::advance(Time now) {
-  if (now - last_heard_ >= context_.config.peer_timeout) {
-    return close_if([](const Pdc&) { return true; }, ses::Status::kPeerTimeout, now);
-  }
+  if (patience_.exhausted(last_heard_, now)) return abort(ses::Status::kPeerTimeout, now);
   for (Pdc& pdc : pdcs_) {
     if (now >= pdc.target.ack_deadline()) pdc.target.send_ack(now);
   }
@@ -116,11 +114,15 @@ void InFlow::advance(Time now) {
 }
 
 Time InFlow::deadline() const noexcept {
-  Time deadline = last_heard_ + context_.config.peer_timeout;
+  Time deadline = patience_.deadline(last_heard_);
   for (const Pdc& pdc : pdcs_) {
     deadline = std::min({deadline, pdc.target.ack_deadline(), pdc.farewell ? pdc.farewell->deadline() : kNever});
   }
   return deadline;
+}
+
+void InFlow::abort(ses::Status status, Time now) {
+  close_if([](const Pdc&) { return true; }, status, now);
 }
 
 void InFlow::leave(Time now) {

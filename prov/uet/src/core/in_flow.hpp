@@ -5,6 +5,7 @@
 
 #include "core/context.hpp"
 #include "pds/farewell.hpp"
+#include "pds/patience.hpp"
 #include "pds/target.hpp"
 #include "ses/assembler.hpp"
 
@@ -41,6 +42,8 @@ class InFlow {
   Time deadline() const noexcept;
   /// Asks the peer to close its PDCs.
   void leave(Time now);
+  /// Drops the PDCs, so that the peer's next packet on one fails its flow.
+  void abort(ses::Status status, Time now);
   bool ended() const noexcept { return pdcs_.empty(); }
 
  private:
@@ -67,6 +70,7 @@ class InFlow {
   std::uint64_t incarnation_;
   std::uint32_t flow_;
   Time last_heard_;
+  pds::Patience patience_{context_.config.peer_timeout};
   bool warned_of_limit_ = false;
   std::list<Pdc> pdcs_;
   ses::Assembler assembler_;

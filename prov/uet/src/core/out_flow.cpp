@@ -1,5 +1,6 @@
 #include "core/out_flow.hpp"
 
+#include "core/peer.hpp"
 #include "core/request_writer.hpp"
 
 namespace uet::core {
@@ -16,6 +17,7 @@ constexpr std::size_t kBurstsPerWindow = 8;
 constexpr std::size_t kAcksPerWindow = 4;
 /// What a small packet counts for in both of those, so that a stream of them is sprayed and acknowledged too.
 constexpr std::size_t kLeastWeight = 2 * kKiB;
+constexpr Duration kMtuCheckInterval = 1ms;
 constexpr int kKeepAlivesPerTimeout = 16;
 
 }  // namespace
@@ -88,7 +90,7 @@ bool OutFlow::on_close_request(const pds::Link& link) noexcept {
 }
 
 void OutFlow::advance(pds::Target* ack_for, Time now) {
-  if (now >= failure_deadline()) return fail(ses::Status::kPeerTimeout, now);
+  if (has_timed_out(now)) return fail(ses::Status::kPeerTimeout, now);
   if (quiet()) {
     if (peer_leaving_) return abort(ses::Status::kPeerReset, now);
     close_idle(now);
@@ -107,7 +109,7 @@ void OutFlow::advance(pds::Target* ack_for, Time now) {
 }
 
 Time OutFlow::deadline() const noexcept {
-  Time deadline = std::min({resume_, failure_deadline(), keep_alive_deadline()});
+  Time deadline = std::min({resume_, patience_.deadline(silent_since()), keep_alive_deadline()});
   for (const std::optional<Pdc>& each : pdcs_) {
     if (each) deadline = std::min({deadline, each->initiator.deadline(), idle_deadline(*each)});
   }
@@ -177,7 +179,9 @@ std::size_t OutFlow::send_packet(Lane lane, pds::Target* ack_for, Time now) {
   Pdc& sender = *pdc(lane);
   pds::Initiator& initiator = sender.initiator;
   pds::Transmitter& out = context_.out;
-  if (!initiator.has_queued()) {
+  if (initiator.has_queued()) {
+    follow_mtu(now);
+  } else {
     if (initiator.empty() && !outbox_.packer().is_midway(lane)) sender.partly_delivered = false;
     initiator.add(outbox_.take_unsent(lane), now);
   }
@@ -205,6 +209,14 @@ std::size_t OutFlow::send_packet(Lane lane, pds::Target* ack_for, Time now) {
   }
   packet.write(header, out, now);
   return packet.size();
+}
+
+/// A loss may be a router's way of saying that our packets are too long. Those already cut get through in fragments.
+void OutFlow::follow_mtu(Time now) {
+  if (now - last_mtu_check_ < kMtuCheckInterval) return;
+  last_mtu_check_ = now;
+  packet_size_ = std::min(packet_size_, context_.packet_size(address_));
+  outbox_.set_packet_size(packet_size_);
 }
 
 Bytes OutFlow::opening_trailer() noexcept {
@@ -252,7 +264,10 @@ void OutFlow::fail(ses::Status status, Time now) {
   context_.services.sink->warn(address_, status == ses::Status::kPeerTimeout
                                              ? "took none of our packets for the whole peer timeout"
                                              : "closed or restarted while sends to it were under way");
+  const bool strands_peer = outbox_.holds_answers();
   abort(status, now);
+  // Otherwise we would go on answering its keep-alives, and it would wait for ever.
+  if (strands_peer) peer_.abort_in_flows(status, now);
 }
 
 void OutFlow::close(std::optional<Pdc>& pdc, Time now) {
@@ -273,7 +288,17 @@ Time OutFlow::idle_deadline(const Pdc& pdc) const noexcept {
   return pdc.last_used + std::min(context_.config.idle_timeout, context_.config.peer_timeout / 2);
 }
 
-Time OutFlow::failure_deadline() const noexcept {
+bool OutFlow::has_timed_out(Time now) noexcept {
+  // A target that has timed out too, and forgotten the PDC since, would take a repeated SYN for a new one.
+  const auto too_late_to_open = [&](const std::optional<Pdc>& each) {
+    return each && each->initiator.opening() &&
+           now - each->initiator.last_progress() >= context_.config.peer_timeout + pds::kPacketLifetime / 2;
+  };
+  return patience_.exhausted(silent_since(), now) || std::ranges::any_of(pdcs_, too_late_to_open);
+}
+
+/// kNever if nothing is expected of the peer.
+Time OutFlow::silent_since() const noexcept {
   Time stalest_busy = kNever;
   Time freshest{};
   for (const std::optional<Pdc>& each : pdcs_) {
@@ -281,8 +306,8 @@ Time OutFlow::failure_deadline() const noexcept {
     freshest = std::max(freshest, each->initiator.last_progress());
     if (!each->initiator.empty()) stalest_busy = std::min(stalest_busy, each->initiator.last_progress());
   }
-  if (stalest_busy != kNever) return stalest_busy + context_.config.peer_timeout;
-  return quiet() && outbox_.awaits_peer() ? freshest + context_.config.peer_timeout : kNever;
+  if (stalest_busy != kNever) return stalest_busy;
+  return quiet() && outbox_.awaits_peer() ? freshest : kNever;
 }
 
 Time OutFlow::keep_alive_deadline() const noexcept {

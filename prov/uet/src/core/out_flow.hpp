@@ -5,6 +5,7 @@
 #include "core/context.hpp"
 #include "core/gather_policy.hpp"
 #include "pds/initiator.hpp"
+#include "pds/patience.hpp"
 #include "pds/target.hpp"
 
 namespace uet::core {
@@ -66,6 +67,7 @@ class OutFlow {
   bool can_send(ses::Lane lane, Time now) const noexcept;
   std::optional<ses::Lane> next_lane(Time now) const noexcept;
   std::size_t send_packet(ses::Lane lane, pds::Target* ack_for, Time now);
+  void follow_mtu(Time now);
   Bytes opening_trailer() noexcept;
 
   void note_delivery(Time now) noexcept;
@@ -74,7 +76,8 @@ class OutFlow {
   void close(std::optional<Pdc>& pdc, Time now);
   void close_idle(Time now);
   Time idle_deadline(const Pdc& pdc) const noexcept;
-  Time failure_deadline() const noexcept;
+  Time silent_since() const noexcept;
+  bool has_timed_out(Time now) noexcept;
   Time keep_alive_deadline() const noexcept;
 
   Context& context_;
@@ -89,6 +92,8 @@ class OutFlow {
   GatherPolicy gather_;
   std::size_t small_bytes_in_a_row_ = 0;
   Time last_keep_alive_;
+  Time last_mtu_check_;
+  pds::Patience patience_{context_.config.peer_timeout};
   /// When to go on sending, if nothing but the budget or a lack of PDC ids stopped us.
   Time resume_ = kNever;
   bool peer_leaving_ = false;

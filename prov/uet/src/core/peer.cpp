@@ -75,6 +75,10 @@ Time Peer::advance(Time now) {
   return out_ && out_->outbox().packer().unsent_bytes() > unsent ? now : deadline;
 }
 
+void Peer::abort_in_flows(ses::Status status, Time now) {
+  for (InFlow& flow : in_) flow.abort(status, now);
+}
+
 void Peer::leave(Time now) {
   if (out_) out_->abort(ses::Status::kCancelled, now);
   rudi_.reset();

@@ -44,6 +44,7 @@ class Peer : public ReadyHook, public TimerHook {
   Time advance(Time now);
   /// Whether a close must wait for it. A peer that waits for us keeps a PDC open.
   bool has_obligations() const noexcept { return out_ && out_->outbox().has_obligations(!in_.empty()); }
+  void abort_in_flows(ses::Status status, Time now);
   /// Gives up what we have not delivered, and closes the PDCs of both directions.
   void leave(Time now);
 

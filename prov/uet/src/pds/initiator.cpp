@@ -82,13 +82,13 @@ wire::Builder<wire::Request> Initiator::send_queued(std::size_t size, net::Entro
 bool Initiator::on_ack(const wire::View<AckCc>& ack, Time now) noexcept {
   const Psn cumulative = ack[AckCc::kPsn];
   const wire::PdcId remote = ack[AckCc::kSourcePdc];
-  if (cumulative >= next_psn() || remote == wire::PdcId::kNone) return false;
+  const Psn oldest = opening() ? start_ - 1 : base_ - INT16_MAX;
+  if (!cumulative.within(oldest, next_psn() - 1) || remote == wire::PdcId::kNone) return false;
   if (opening()) {
-    if (cumulative < start_ - 1) return false;
     link_.remote = remote;
     established_ = now;
   }
-  if (remote != link_.remote || base_ - cumulative > INT16_MAX) return false;
+  if (remote != link_.remote) return false;
   if (const std::size_t units = ack[AckCc::kMaxPsnRange]; units > 0) range_ = units * AckCc::kRangeUnit;
   last_heard_ = now;
   if (empty()) last_progress_ = now;
@@ -121,7 +121,7 @@ Cargo* Initiator::on_response(Psn psn) noexcept {
 
 Fate Initiator::on_nack(const wire::View<wire::Nack>& nack, Time now) noexcept {
   const Psn psn = nack[wire::Nack::kPsn];
-  if (psn < base_ || psn > next_psn()) return Fate::kLives;
+  if (!psn.within(base_, next_psn())) return Fate::kLives;
   ++out_.counters().nacks_received;
 
   switch (nack[wire::Nack::kCode]) {

@@ -75,7 +75,7 @@ void Target::refuse(const Arrival& arrival, wire::NackCode code) noexcept {
 }
 
 void Target::clear(Psn psn, Time now) noexcept {
-  if (psn <= cleared_ || psn > received_.contiguous()) return;
+  if (!psn.within(cleared_, received_.contiguous())) return;
   cleared_ = psn;
   if (kept_.empty() || kept_.begin()->first > psn) return;
   kept_.erase(kept_.begin(), kept_.upper_bound(psn));
@@ -88,6 +88,7 @@ void Target::on_probe(Psn sack_base, std::uint16_t opaque) noexcept {
 }
 
 void Target::on_ack_request(Psn psn, Time now) noexcept {
+  if (!in_window(psn)) return;
   if (!received_.contains(psn)) return out_.send_nack(link_, wire::NackCode::kNotReceived, psn, false);
   auto kept = kept_.find(psn);
   if (kept == kept_.end()) return owe_ack(cumulative(), now, now);
@@ -99,7 +100,7 @@ void Target::on_ack_request(Psn psn, Time now) noexcept {
 }
 
 bool Target::on_close(Psn psn) noexcept {
-  if (psn <= received_.contiguous() || psn - received_.contiguous() > PsnSet::kRange + 1) return false;
+  if (!psn.within(received_.contiguous() + 1, received_.contiguous() + 1 + PsnSet::kRange)) return false;
   send(link_.header<wire::Ack>(wire::PdsType::kAck, psn).bytes());
   return true;
 }

@@ -64,7 +64,9 @@ class Target {
   };
 
   wire::Psn cumulative() const noexcept;
-  bool in_window(wire::Psn psn) const noexcept { return psn - cumulative() <= PsnSet::kRange; }
+  bool in_window(wire::Psn psn) const noexcept {
+    return psn.within(cumulative() - PsnSet::kRange, cumulative() + PsnSet::kRange);
+  }
   void record(const Arrival& arrival, Time now);
   void owe_ack(wire::Psn psn, Time deadline, Time now) noexcept;
   void owe_ack(const Arrival& arrival, Time now) noexcept;

@@ -44,6 +44,7 @@ inline constexpr std::size_t kHeaderSize = wire::MessageHeader::kSize;
 /// What every packet of a message repeats, and the data that its first packet has.
 struct Envelope {
   bool is_send() const noexcept { return kind <= Kind::kDatagram; }
+  bool is_answer() const noexcept { return kind >= Kind::kRestart; }
   bool is_atomic() const noexcept { return kind == Kind::kAtomic || kind == Kind::kFetchingAtomic; }
 
   std::size_t header_size() const noexcept {
@@ -66,6 +67,7 @@ struct Envelope {
 
   Kind kind = Kind::kSend;
   QueueIndex queue = 0;
+  /// A send completes only when it is matched. A restart says that it was, and not dropped by a close.
   bool match_complete = false;
   /// A send that leaves its payload at home from the start, or the restart of one.
   bool rendezvous = false;

@@ -91,7 +91,10 @@ bool Inbox::expects(const net::Address& from, const Envelope& envelope) noexcept
 }
 
 void Inbox::begin(Incoming& incoming) {
-  if (closed_) return;
+  if (closed_) {
+    incoming.verdict = Verdict::kDropped;
+    return;
+  }
   const Envelope& envelope = incoming.envelope;
   incoming.receive = receives_->take(envelope.kind == Kind::kTaggedSend, incoming.from, envelope.tag, envelope.length,
                                      *services_.sink);
@@ -132,8 +135,8 @@ void Inbox::finish(Incoming& incoming) {
   } else if (incoming.receive) {
     incoming.receive->result.data = envelope.data;
     if (!deferred) return incoming.receive->complete(*services_.sink, Status::kOk);
-    outboxes_.outbox(incoming.from)
-        .request_restart({incoming.flow, envelope.sequence}, envelope.rendezvous, std::move(incoming.receive));
+    request_payload(incoming.from, {incoming.flow, envelope.sequence}, envelope.rendezvous,
+                    std::move(incoming.receive));
   }
 }
 
@@ -190,8 +193,7 @@ void Inbox::deliver(Unexpected& message, ReceivePtr receive) {
     message.incoming->receive = std::move(receive);
     message.incoming->unexpected = nullptr;
   } else if (message.payload == Unexpected::Payload::kAtSender) {
-    outboxes_.outbox(message.from)
-        .request_restart({message.flow, message.sequence}, message.rendezvous, std::move(receive));
+    request_payload(message.from, {message.flow, message.sequence}, message.rendezvous, std::move(receive));
   } else {
     receive->complete(*services_.sink,
                       message.payload == Unexpected::Payload::kLost ? Status::kPeerReset : Status::kOk);
@@ -199,7 +201,16 @@ void Inbox::deliver(Unexpected& message, ReceivePtr receive) {
   destroy(message);
 }
 
+void Inbox::request_payload(const net::Address& from, const MessageId& message, bool rendezvous, ReceivePtr receive) {
+  Envelope request = Envelope::restart(message, rendezvous, receive->result.length);
+  request.match_complete = !closed_;
+  outboxes_.outbox(from).request_restart(request, std::move(receive));
+}
+
 void Inbox::discard(Unexpected& message) {
+  if (closed_ && message.incoming != nullptr && message.incoming->verdict == Verdict::kOk) {
+    message.incoming->verdict = Verdict::kDropped;
+  }
   ReceivePtr nowhere = services_.receives.make(ReceiveRequest{});
   nowhere->silent = true;
   deliver(message, std::move(nowhere));

@@ -49,7 +49,7 @@ class Inbox final : public Handler {
   [[nodiscard]] bool take_claimed(const ReceiveRequest& request, bool discarded);
   void cancel(const void* context) noexcept { receives_->cancel(context, *services_.sink); }
   void cancel_all() noexcept { receives_->cancel_all(*services_.sink); }
-  /// Discards every message from now on, so that no sender waits for us.
+  /// Refuses every message from now on, those that it holds included, so that no sender waits for us.
   void close();
 
   /// Whether a posted receive would take it.
@@ -65,6 +65,7 @@ class Inbox final : public Handler {
   void add_unexpected(Incoming& incoming);
   bool stage(Unexpected& message) const;
   void deliver(Unexpected& message, ReceivePtr receive);
+  void request_payload(const net::Address& from, const MessageId& message, bool rendezvous, ReceivePtr receive);
   void discard(Unexpected& message);
   void report(const Unexpected& message, const ReceiveRequest& request) const noexcept;
   void destroy(Unexpected& message) noexcept;

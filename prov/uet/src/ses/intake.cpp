@@ -6,6 +6,7 @@ Intake::Intake(const Inbox::Limits& limits, std::size_t queues, std::shared_ptr<
                Services& services, Outboxes& outboxes)
     : counters_{services.counters},
       max_unexpected_{limits.unexpected_messages},
+      outboxes_{outboxes},
       accesses_{regions_, services, outboxes},
       replies_{services.counters, outboxes} {
   while (inboxes_.size() < queues) {
@@ -18,6 +19,13 @@ void Intake::close() {
   for (const auto& each : inboxes_) each->close();
 }
 
+bool Intake::expects(const net::Address& from, const Envelope& envelope) noexcept {
+  if (!envelope.is_send() || envelope.queue >= inboxes_.size()) return true;
+  // What we wait for may be queued behind it. Its sender keeps this from going on for ever.
+  const Outbox* outbox = outboxes_.find_outbox(from);
+  return (outbox != nullptr && outbox->awaits_peer()) || inbox(envelope.queue).expects(from, envelope);
+}
+
 void Intake::begin(Incoming& incoming) {
   const Envelope& envelope = incoming.envelope;
   if (envelope.queue >= inboxes_.size()) {
@@ -26,7 +34,7 @@ void Intake::begin(Incoming& incoming) {
   }
   if (envelope.is_send()) {
     incoming.handler = &inbox(envelope.queue);
-  } else if (envelope.kind == Kind::kRestart || envelope.kind == Kind::kReply) {
+  } else if (envelope.is_answer()) {
     incoming.handler = &replies_;
   } else {
     incoming.handler = &accesses_;

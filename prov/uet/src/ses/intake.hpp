@@ -21,9 +21,7 @@ class Intake {
 
   /// Whether it takes only the messages that it `expects`.
   bool full() const noexcept { return counters_.unexpected_messages >= max_unexpected_; }
-  bool expects(const net::Address& from, const Envelope& envelope) noexcept {
-    return !envelope.is_send() || envelope.queue >= inboxes_.size() || inbox(envelope.queue).expects(from, envelope);
-  }
+  bool expects(const net::Address& from, const Envelope& envelope) noexcept;
 
   Pool<Incoming>& pool() noexcept { return pool_; }
   /// The message's turn has come. It must not move until it has ended.
@@ -40,6 +38,7 @@ class Intake {
  private:
   Counters& counters_;
   std::size_t max_unexpected_;
+  Outboxes& outboxes_;
   std::vector<std::unique_ptr<Inbox>> inboxes_;
   Regions regions_;
   AccessHandler accesses_;

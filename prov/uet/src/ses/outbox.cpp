@@ -60,15 +60,13 @@ void Outbox::post(const SendRequest& request) {
 }
 
 void Outbox::post(const AccessRequest& request) {
-  Envelope envelope{.kind = kKindOfAccess[static_cast<std::size_t>(request.access)],
-                    .queue = request.queue,
-                    .atomic = request.atomic,
-                    .length = request.length,
-                    .tag = request.key,
-                    .address = request.address,
-                    .data = request.data};
-  const bool small = packer_.is_small(envelope);
-  envelope.barrier = parameters_.ordered && !small && (envelope.is_atomic() || parameters_.after_write_order);
+  const Envelope envelope{.kind = kKindOfAccess[static_cast<std::size_t>(request.access)],
+                          .queue = request.queue,
+                          .atomic = request.atomic,
+                          .length = request.length,
+                          .tag = request.key,
+                          .address = request.address,
+                          .data = request.data};
 
   SendPtr send = services_.sends.make(envelope, envelope.payload_size() > 0 ? Buffers{request.source} : Buffers{});
   send->user_kind = envelope.kind;
@@ -82,14 +80,13 @@ void Outbox::post(const AccessRequest& request) {
   }
   if (envelope.payload_size() > request.length) {
     send->copy_payload(Buffers{request.compare});
-  } else if (request.inject && !(small && fenced_.empty() && may_issue(*send))) {
+  } else if (request.inject && !(packer_.is_small(envelope) && fenced_.empty() && may_issue(*send))) {
     send->copy_payload();
   }
   submit(std::move(send));
 }
 
-void Outbox::request_restart(const MessageId& message, bool rendezvous, ReceivePtr receive) {
-  Envelope request = Envelope::restart(message, rendezvous, receive->result.length);
+void Outbox::request_restart(Envelope request, ReceivePtr receive) {
   packer_.append(request, {});
   if (request.length == 0) return receive->complete(*services_.sink, Status::kOk);
   awaiting_.emplace(token_of(request.sequence), Awaiting{std::move(receive), request.sequence, false});
@@ -169,6 +166,16 @@ bool Outbox::holds_send(auto matches) const noexcept {
          std::any_of(deferred_.begin(), deferred_.end(), [&](const auto& entry) { return matches(*entry.second); });
 }
 
+bool Outbox::holds_answers() const noexcept {
+  const auto has_answer = [](const Bundle& bundle) {
+    for (Bytes rest = bundle.records(); !rest.empty();) {
+      if (take_record(rest).envelope.is_answer()) return true;
+    }
+    return false;
+  };
+  return packer_.any_bundle(has_answer) || packer_.any_send([](const Send& send) { return send.envelope.is_answer(); });
+}
+
 bool Outbox::has_obligations(bool peer_waits) const noexcept {
   const auto owed = [&](const Send& send) { return send.user_kind ? send.regarded_as_sent : peer_waits; };
   const auto has_owed_record = [&](const Bundle& bundle) {
@@ -219,6 +226,9 @@ bool Outbox::may_issue(const Send& send) const noexcept {
 }
 
 void Outbox::issue(SendPtr send) {
+  Envelope& envelope = send->envelope;
+  envelope.barrier = parameters_.ordered && !packer_.is_small(envelope) &&
+                     (envelope.is_atomic() || (envelope.kind == Kind::kWrite && parameters_.after_write_order));
   ReceivePtr reply = std::move(send->reply);
   const Sequence sequence = packer_.enqueue(std::move(send));
   if (!reply) return;
@@ -247,7 +257,7 @@ void Outbox::conclude(SendPtr send, Verdict verdict) {
 }
 
 void Outbox::restart(SendPtr send, const Envelope& request) {
-  if (request.length == 0) return end(*send, Status::kOk);
+  if (request.length == 0) return end(*send, request.match_complete ? Status::kOk : Status::kPeerReset);
   send->envelope = {.kind = Kind::kReply,
                     .token = token_of(request.sequence),
                     .length = std::min(request.length, send->payload.size())};

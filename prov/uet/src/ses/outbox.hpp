@@ -21,8 +21,8 @@ class Outbox {
 
   void post(const SendRequest& request);
   void post(const AccessRequest& request);
-  /// Asks the peer for the payload that it kept, to fill `receive`.
-  void request_restart(const MessageId& message, bool rendezvous, ReceivePtr receive);
+  /// Sends `request`, which asks the peer for a payload that it kept, to fill `receive`.
+  void request_restart(Envelope request, ReceivePtr receive);
   /// The peer asks for the payload of a deferred send. False if there is none.
   bool on_restart(const Envelope& request);
   /// Answers the peer's request with `bytes`. They are copied, unless they are many and lie in `region`.
@@ -33,6 +33,7 @@ class Outbox {
   void end_awaiting(Token token, Status status);
 
   const Packer& packer() const noexcept { return packer_; }
+  void set_packet_size(std::size_t size) noexcept { packer_.set_packet_size(size); }
   pds::Load take_unsent(Lane lane) noexcept { return packer_.take_unsent(lane); }
   void on_response(Lane lane, pds::Cargo& cargo, const VerdictReader& verdicts);
   /// The lane's oldest packet is done with.
@@ -41,6 +42,9 @@ class Outbox {
   std::uint32_t flow() const noexcept { return parameters_.first.flow; }
   /// What counts against the limit of the send queue.
   std::size_t backlog() const noexcept { return std::max(packer_.depth(), reads_) + fenced_.size(); }
+  std::size_t deferred() const noexcept { return deferred_.size(); }
+  /// Whether it holds a reply or a restart, which the peer waits for.
+  bool holds_answers() const noexcept;
   /// Whether it expects a message from the peer.
   bool awaits_peer() const noexcept { return !deferred_.empty() || !awaiting_.empty(); }
   /// Whether it holds something that the application regards as sent or, if `peer_waits`, that the peer asked for.

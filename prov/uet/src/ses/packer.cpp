@@ -24,13 +24,14 @@ auto pop_oldest(Queue& queue, typename Queue::value_type*& unsent) noexcept -> d
 }  // namespace
 
 Packer::Packer(Sequence first, bool ordered, std::size_t packet_size, Services& services) noexcept
-    : services_{services},
-      ordered_{ordered},
-      bundle_capacity_{packet_size - kPdsOverhead - wire::BundleHeader::kSize},
-      packet_capacity_{packet_size - kPdsOverhead},
-      next_sequence_{first},
-      bundles_{services.bundles},
-      bulk_{services.sends} {}
+    : services_{services}, ordered_{ordered}, next_sequence_{first}, bundles_{services.bundles}, bulk_{services.sends} {
+  set_packet_size(packet_size);
+}
+
+void Packer::set_packet_size(std::size_t size) noexcept {
+  packet_capacity_ = size - kPdsOverhead;
+  bundle_capacity_ = packet_capacity_ - wire::BundleHeader::kSize;
+}
 
 Bundle& Packer::append(Envelope& envelope, const Buffers& payload) {
   if (unannounced_ > 0) announce_bulk();
@@ -72,9 +73,10 @@ pds::Load Packer::take_unsent(Lane lane) noexcept {
   Send& send = *unsent_bulk_;
   const std::uint64_t total = send.envelope.payload_size();
   const std::uint64_t left = total - send.next_offset;
-  if (send.next_offset == 0) {
+  const std::size_t capacity = packet_capacity_ - send.envelope.header_size();
+  if (send.next_offset == 0 || cut_size_ > capacity) {
     // Even sizes let the last packet, and the next message, join the same burst.
-    cut_size_ = divide_up(total, divide_up(total, packet_capacity_ - send.envelope.header_size()));
+    cut_size_ = divide_up(left, divide_up(left, capacity));
   }
   // A message that has been refused or deferred ends with an empty packet.
   const std::uint64_t length = send.answered ? 0 : std::min(left, cut_size_);

@@ -13,6 +13,8 @@ class Packer {
  public:
   Packer(Sequence first, bool ordered, std::size_t packet_size, Services& services) noexcept;
 
+  /// For the packets that are cut from now on.
+  void set_packet_size(std::size_t size) noexcept;
   bool is_small(const Envelope& envelope) const noexcept {
     return envelope.header_size() + envelope.payload_size() <= bundle_capacity_;
   }
@@ -55,8 +57,8 @@ class Packer {
 
   Services& services_;
   bool ordered_;
-  std::size_t bundle_capacity_;
-  std::size_t packet_capacity_;
+  std::size_t bundle_capacity_ = 0;
+  std::size_t packet_capacity_ = 0;
   Sequence next_sequence_;
   std::uint64_t unsent_bytes_ = 0;
 

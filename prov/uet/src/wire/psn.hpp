@@ -21,6 +21,10 @@ class Psn {
     return static_cast<std::int32_t>(a.value_ - b.value_);
   }
   constexpr Psn& operator++() noexcept { return *this = *this + 1; }
+  /// Whether it is one of `first` to `last`. Unlike two comparisons, this is right for any number from the wire.
+  constexpr bool within(Psn first, Psn last) const noexcept {
+    return value_ - first.value_ <= last.value_ - first.value_;
+  }
   friend constexpr bool operator==(Psn, Psn) = default;
   friend constexpr std::strong_ordering operator<=>(Psn a, Psn b) noexcept { return (a - b) <=> 0; }
 

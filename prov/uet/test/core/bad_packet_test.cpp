@@ -46,6 +46,22 @@ TEST(BadPacket, OneFromAnotherAddressCannotTouchAPdc) {
   EXPECT_EQ(pair.receiver.counters().rx_duplicates, duplicates);
 }
 
+TEST(BadPacket, APsnHalfwayRoundIsOutsideEveryWindow) {
+  Pair pair;
+  for (const sim::Packet& packet : record_exchange(pair)) {
+    if (is_syn(packet)) continue;
+    for (int offset = -8; offset <= 8; ++offset) {
+      sim::Packet forged = packet;
+      const wire::Psn psn = header_of<wire::PdcHeader>(packet)[wire::PdcHeader::kPsn] + INT32_MAX + offset;
+      boost::endian::store_big_u32(reinterpret_cast<unsigned char*>(&forged.bytes[4]), psn.value());
+      pair.network.send(std::move(forged));
+    }
+  }
+  EXPECT_TRUE(pair.transfer(10 * kKiB));
+  EXPECT_GT(pair.sender.counters().rx_stray, 0U);
+  EXPECT_EQ(pair.receiver.counters().rx_malformed, 0U);
+}
+
 /// UDP's checksum stops these on a real network. Any operation may fail, but none twice, and the state must go.
 TEST(BadPacket, CorruptHeadersNeverCrashHangOrCompleteAnOperationTwice) {
   std::uint64_t malformed = 0;

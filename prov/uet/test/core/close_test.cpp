@@ -59,6 +59,14 @@ TEST(Close, DoesNotWaitToTellADepartedSenderOfADiscard) {
   EXPECT_TRUE(pair.receiver.warnings().empty());
 }
 
+TEST(Close, ASendThatWasNeverMatchedDoesNotSucceed) {
+  Pair pair;
+  const Buffer& sent = pair.send(10, 0, Completes::kWhenMatched);
+  pair.network.run_for(1ms);
+  EXPECT_TRUE(closes(pair, pair.receiver, 1ms));
+  EXPECT_TRUE(pair.ended(sent, Status::kPeerReset));
+}
+
 TEST(Close, DropsOpenOperationsSilentlyAndFailsTheirOtherEnds) {
   Pair pair{{}, {.max_window = 64 * kKiB}};
   const Buffer& received = pair.receive(8 * kMiB);

@@ -179,6 +179,31 @@ TEST(Connection, ADeferredSendWaitsAsLongAsItsPeerLives) {
   EXPECT_TRUE(pair.ends(sent, core::Config{}.peer_timeout + 1s, Status::kPeerTimeout));
 }
 
+TEST(Connection, AReceiveFailsWhenALivePeerGivesUpOnItsPayload) {
+  Pair pair{{}, {.unexpected_bytes = 0}};
+  const Buffer& sent = pair.send(10 * kKiB);
+  pair.network.run_for(1ms);
+  pair.network.set_rule(drop([](const sim::Packet& packet) { return packet.bytes.size() > 1000; }));
+  const Buffer& received = pair.receive(10 * kKiB);
+  EXPECT_TRUE(pair.ends(sent, 62s, Status::kPeerTimeout));
+  EXPECT_TRUE(pair.ends(received, 5s, Status::kPeerReset));
+  pair.expect_idle_without_state();
+}
+
+TEST(Connection, AJobThatWasSuspendedAsAWholeGoesOn) {
+  Pair pair{{}, {.max_window = 64 * kKiB}};
+  const Buffer& received = pair.receive(1 * kMiB);
+  const Buffer& sent = pair.send(1 * kMiB);
+  pair.network.run_for(30us);
+  pair.network.set_rule(drop([](const sim::Packet&) { return true; }));
+  pair.network.run_for(30us);
+  pair.network.set_rule({});
+  pair.sender.freeze(1h + 1s);
+  pair.receiver.freeze(1h);
+  EXPECT_TRUE(pair.ends(sent, 2h));
+  EXPECT_EQ(received, sent);
+}
+
 TEST(Connection, AStoppedPeerCostsFewPacketsAndNoError) {
   Pair pair;
   EXPECT_TRUE(pair.transfer(1 * kMiB));

@@ -38,6 +38,23 @@ TEST(Placement, PacketSizeFollowsTheMtu) {
   }
 }
 
+TEST(Placement, PacketsShrinkInMidMessageWhenTheRouteDoes) {
+  Pair pair{{.mtu = 9000}, {.max_window = 64 * kKiB}};
+  const Buffer& received = pair.receive(1 * kMiB);
+  const Buffer& sent = pair.send(1 * kMiB);
+  pair.network.set_mtu(1500);
+  const sim::Network::Rule lose_one = drop(is_request, 1);
+  std::size_t too_long = 0;
+  pair.network.set_rule([&](const sim::Packet& packet) {
+    // The loss is what makes the sender look at the route again.
+    if (packet.bytes.size() > 1472 && pair.sender.counters().retransmits > 0) ++too_long;
+    return lose_one(packet);
+  });
+  EXPECT_TRUE(pair.ends(sent, 1s));
+  EXPECT_EQ(received, sent);
+  EXPECT_EQ(too_long, 1U);
+}
+
 TEST(Order, AnOvertakingMessageWaitsOnlyIfOrderWasAskedFor) {
   for (const bool ordered : {true, false}) {
     Pair pair{{}, {.ordered = ordered}};
@@ -143,6 +160,22 @@ TEST(UnexpectedMessage, PastTheHeaderLimitTheSenderWaitsAndTheLogSaysWhy) {
   const Buffer& received = pair.receive(10, 2);
   EXPECT_TRUE(pair.ends(second, 100ms));
   EXPECT_EQ(received, second);
+}
+
+TEST(UnexpectedMessage, TheHeaderLimitDoesNotKeepOutAPayloadThatIsWaitedFor) {
+  Pair pair{{}, {.unexpected_bytes = 0, .unexpected_messages = 2, .held_bytes = 0}};
+  for (int i = 0; i < 20; ++i) pair.send(10 * kKiB);
+  pair.network.run_for(1s);
+  EXPECT_GT(pair.sender.counters().nacks_received, 0U);
+  for (std::size_t i = 0; i < 20; ++i) {
+    const Buffer& received = pair.receive(10 * kKiB);
+    ASSERT_TRUE(pair.ends(received, 5s));
+    EXPECT_EQ(received, pair.buffers[i]);
+    if (i == 0) {
+      pair.network.run_for(1s);
+      EXPECT_FALSE(pair.sender.post({.to = pair.receiver.address()}));
+    }
+  }
 }
 
 TEST(UnexpectedMessage, APeekWaitsForTheFirstPacketSinceThatHasTheData) {

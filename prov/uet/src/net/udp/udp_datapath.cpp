@@ -29,7 +29,7 @@ struct Family {
 };
 constexpr Family kIpv4{AF_INET, IPPROTO_IP, IP_TOS, IP_RECVTOS, IP_MTU_DISCOVER, IP_MTU, 20 + 8};
 constexpr Family kIpv6{AF_INET6, IPPROTO_IPV6, IPV6_TCLASS, IPV6_RECVTCLASS, IPV6_MTU_DISCOVER, IPV6_MTU, 40 + 8};
-static_assert(IP_PMTUDISC_PROBE == IPV6_PMTUDISC_PROBE);
+static_assert(IP_PMTUDISC_WANT == IPV6_PMTUDISC_WANT);
 
 const Family& family_of(const Ip& ip) noexcept { return ip.is_v4() ? kIpv4 : kIpv6; }
 
@@ -48,7 +48,8 @@ FileDescriptor open_socket(const Address& local, int receive_buffer) {
   FileDescriptor socket{check_errno(::socket(family.domain, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0), "socket")};
   set_option(socket, SOL_SOCKET, SO_RCVBUF, receive_buffer);
   set_option(socket, SOL_SOCKET, SO_SNDBUF, kSendBuffer);
-  set_option(socket, family.level, family.mtu_discovery, IP_PMTUDISC_PROBE);  // Never fragment.
+  // Only a packet that was cut before the route's MTU shrank is ever fragmented.
+  set_option(socket, family.level, family.mtu_discovery, IP_PMTUDISC_WANT);
   const SocketAddress address{local};
   check_errno(bind(socket.get(), address.get(), address.size()), "bind");
   return socket;
@@ -89,10 +90,10 @@ class UdpDatapath final : public Datapath {
     const bool segmented = burst.size > burst.packet_size;
     if (segmented && unsegmentable_.contains(burst.destination)) return send_one_by_one(burst);
     if (send_pieces(burst, burst.pieces, segmented)) return;
-    if (segmented && (errno == EIO || errno == EINVAL)) {
+    if (segmented && (errno == EIO || errno == EINVAL || errno == EMSGSIZE)) {
       // It depends on the route, and only trying tells.
       ++gso_refusals_;
-      remember_unsegmentable(burst.destination);
+      if (burst.packet_size <= max_packet_size(burst.destination)) remember_unsegmentable(burst.destination);
       return send_one_by_one(burst);
     }
     ++send_errors_;
