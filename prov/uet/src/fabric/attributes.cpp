@@ -80,8 +80,10 @@ std::size_t queue_size(const char* name, std::size_t asked, std::size_t usual) {
   return std::max(asked, usual);
 }
 
+/// A label only describes the traffic, and all of them share one class. A DSCP value is a demand.
 std::uint32_t traffic_class(std::uint32_t asked) {
-  if (asked != FI_TC_UNSPEC && asked != FI_TC_BEST_EFFORT) decline("the only traffic class is best effort");
+  const bool is_label = asked >= FI_TC_BEST_EFFORT && asked <= FI_TC_NETWORK_CTRL;
+  if (asked != FI_TC_UNSPEC && !is_label) decline("a traffic class must be one of the labels");
   return asked;
 }
 
@@ -192,7 +194,8 @@ void negotiate_domain(std::uint32_t api_version, const fi_domain_attr& asked, fi
          granted.control_progress);
   choose("data_progress", asked.data_progress, FI_PROGRESS_MANUAL, FI_PROGRESS_AUTO, granted.data_progress);
   choose("resource_mgmt", asked.resource_mgmt, FI_RM_ENABLED, FI_RM_ENABLED, granted.resource_mgmt);
-  choose("av_type", asked.av_type, FI_AV_TABLE, FI_AV_TABLE, granted.av_type);
+  // In an answer, FI_AV_UNSPEC says that either type can be opened.
+  choose("av_type", asked.av_type, FI_AV_TABLE, FI_AV_UNSPEC, granted.av_type);
   granted.mr_mode = mr_mode(api_version, asked.mr_mode);
   granted.mr_key_size = at_most("mr_key_size", asked.mr_key_size, sizeof(std::uint64_t));
   granted.cq_data_size = at_most("cq_data_size", asked.cq_data_size, sizeof(std::uint64_t));

@@ -108,6 +108,16 @@ TEST(Getinfo, GrantsWhatAnMpiAsks) {
   EXPECT_EQ(info->domain_attr->mr_mode, 0);
 }
 
+TEST(Getinfo, GrantsEveryTrafficClassLabel) {
+  for (const std::uint32_t label : {FI_TC_BEST_EFFORT, FI_TC_LOW_LATENCY, FI_TC_BULK_DATA, FI_TC_NETWORK_CTRL}) {
+    const auto info = answer_to([=](fi_info& hints) { hints.tx_attr->tclass = hints.domain_attr->tclass = label; });
+    ASSERT_TRUE(info) << label;
+    EXPECT_EQ(info->tx_attr->tclass, label);
+  }
+}
+
+TEST(Getinfo, LeavesTheAddressVectorTypeOpenUnlessAsked) { EXPECT_EQ(get_info()->domain_attr->av_type, FI_AV_UNSPEC); }
+
 TEST(Getinfo, OldVersionsGetAnOldRegistrationMode) {
   EXPECT_EQ(answer_to([](fi_info&) {}, FI_VERSION(1, 4))->domain_attr->mr_mode, FI_MR_SCALABLE);
 }
@@ -130,6 +140,7 @@ TEST(Getinfo, RefusesWhatItCannotDo) {
       [](fi_info& hints) { hints.tx_attr->inject_size = kMiB; },
       [](fi_info& hints) { hints.tx_attr->op_flags = FI_COMMIT_COMPLETE; },
       [](fi_info& hints) { hints.tx_attr->comp_order = FI_ORDER_STRICT; },
+      [](fi_info& hints) { hints.tx_attr->tclass = fi_tc_dscp_set(46); },
       [](fi_info& hints) { hints.rx_attr->iov_limit = 1000; },
       [](fi_info& hints) { hints.domain_attr->cq_data_size = 9; },
       [](fi_info& hints) { hints.domain_attr->caps = FI_SHARED_AV; },
