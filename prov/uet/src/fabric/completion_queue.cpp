@@ -40,12 +40,14 @@ Bytes with_terminator(const char* text) noexcept { return std::as_bytes(std::spa
 
 /// The prov_errno of an entry whose err_data is its sender's address.
 constexpr int kStranger = 0x100;
+constexpr int kOverrun = 0x101;
 
-/// Any other entry's err_data is its text, and its prov_errno is its status.
+/// Any other entry's prov_errno is its status, and if that involves a peer its err_data is its text.
 const char* error_text(CompletionQueue& /*queue*/, int status, const void* data, char* buffer, std::size_t size) {
   if (status == kStranger) return text_result("the sender is not in the address vector", buffer, size);
-  const char* text = data ? static_cast<const char*>(data) : outcome_of(static_cast<ses::Status>(status)).cause;
-  return text_result(text, buffer, size);
+  if (status == kOverrun) return text_result("completions were lost for lack of memory", buffer, size);
+  const Outcome outcome = outcome_of(static_cast<ses::Status>(status));
+  return text_result(outcome.involves_peer && data ? static_cast<const char*>(data) : outcome.cause, buffer, size);
 }
 
 constinit fi_ops_cq queue_ops{
@@ -123,21 +125,22 @@ ssize_t CompletionQueue::read_error(fi_cq_err_entry* error, std::uint64_t /*flag
   fi_cq_err_entry& result = required(error);
   const std::scoped_lock lock{mutex_};
   if (entries_.empty() && std::exchange(overrun_, false)) {
-    fill_error({}, with_terminator("completions were lost for lack of memory"), FI_EOVERRUN, result);
+    fill_error({}, {}, FI_EOVERRUN, result);
+    result.prov_errno = kOverrun;
     drop_front(0);
     return 1;
   }
   if (entries_.empty() || !entries_.front().is_error()) return -FI_EAGAIN;
 
-  // Cancels and empty peeks are frequent, and so must not allocate.
   const Entry& entry = entries_.front();
   if (entry.reports_stranger) {
     const net::SocketAddress sender{entry.peer};
     fill_error(entry, {reinterpret_cast<const std::byte*>(sender.get()), sender.size()}, FI_EADDRNOTAVAIL, result);
   } else {
+    // Cancels and empty peeks are routine, and callers read them into entries that they have not cleared.
     const auto [fi_errno, cause, involves_peer] = outcome_of(entry.status);
     const std::string text = involves_peer ? about_peer(entry.peer, domain_->name(), cause) : std::string{};
-    fill_error(entry, with_terminator(involves_peer ? text.c_str() : cause), fi_errno, result);
+    fill_error(entry, involves_peer ? with_terminator(text.c_str()) : Bytes{}, fi_errno, result);
   }
   drop_front(1);
   return 1;
@@ -178,10 +181,10 @@ void CompletionQueue::fill_error(const Entry& entry, Bytes data, int fi_errno, f
   const bool has_size = api_version >= FI_VERSION(1, 5);
   // An entry that is used again still points at what we lent it.
   const bool lend = !has_size || error.err_data_size == 0 || !error.err_data || error.err_data == lent_data_.data();
-  if (lend) error.err_data = lent_data_.data();
+  if (lend) error.err_data = data.empty() ? nullptr : lent_data_.data();
   const std::size_t size = std::min(data.size(), lend ? lent_data_.size() : error.err_data_size);
-  std::memcpy(error.err_data, data.data(), size);
-  if (!entry.reports_stranger) static_cast<char*>(error.err_data)[size - 1] = '\0';
+  std::copy_n(data.begin(), size, static_cast<std::byte*>(error.err_data));
+  if (size > 0 && !entry.reports_stranger) static_cast<char*>(error.err_data)[size - 1] = '\0';
   if (has_size) error.err_data_size = size;
 
   if (api_version >= FI_VERSION(1, 20)) {

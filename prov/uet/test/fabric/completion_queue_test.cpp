@@ -12,6 +12,13 @@ void post_and_cancel(const Node& node, void* context) {
   check(fi_cancel(&node.ep()->fid, context));
 }
 
+/// Leaves an error that has err_data in the receiver's queue.
+void truncate_a_message(Pair& pair) {
+  check(fi_trecv(pair.receiver.ep(), nullptr, 0, nullptr, FI_ADDR_UNSPEC, 99, 0, nullptr));
+  check(fi_tinject(pair.sender.ep(), "text", 4, pair.to, 99));
+  wait_until([&] { return fi_cq_read(pair.receiver.cq.get(), nullptr, 0) == -FI_EAVAIL; });
+}
+
 int wait_fd(const Node& node) {
   int fd = -1;
   check(fi_control(&node.cq->fid, FI_GETWAIT, &fd));
@@ -81,22 +88,35 @@ TEST(CompletionQueue, ErrorsKeepTheirPlace) {
 }
 
 TEST(CompletionQueue, ErrorDataFitsTheCallersBuffer) {
-  Node node;
-  post_and_cancel(node, &node);
+  Pair pair;
+  const Node& node = pair.receiver;
+  truncate_a_message(pair);
   std::array<char, 8> data{};
   fi_cq_err_entry error{.err_data = data.data(), .err_data_size = data.size()};
   ASSERT_EQ(fi_cq_readerr(node.cq.get(), &error, 0), 1);
   EXPECT_EQ(error.err_data, data.data());
   EXPECT_EQ(error.err_data_size, data.size());
-  std::array<char, 4> text{};
-  EXPECT_STREQ(fi_cq_strerror(node.cq.get(), error.prov_errno, error.err_data, text.data(), text.size()), "the");
-  EXPECT_THAT(fi_cq_strerror(node.cq.get(), error.prov_errno, nullptr, nullptr, 0), HasSubstr("cancelled"));
+  std::array<char, 5> text{};
+  EXPECT_STREQ(fi_cq_strerror(node.cq.get(), error.prov_errno, error.err_data, text.data(), text.size()), "peer");
+  EXPECT_THAT(fi_cq_strerror(node.cq.get(), error.prov_errno, nullptr, nullptr, 0), HasSubstr("longer"));
+}
+
+TEST(CompletionQueue, RoutineErrorsLeaveTheCallersBufferAlone) {
+  Node node;
+  post_and_cancel(node, &node);
+  std::string data = "untouched";
+  fi_cq_err_entry error{.err_data = data.data(), .err_data_size = data.size()};
+  ASSERT_EQ(fi_cq_readerr(node.cq.get(), &error, 0), 1);
+  EXPECT_EQ(data, "untouched");
+  EXPECT_EQ(error.err_data_size, 0U);
+  EXPECT_THAT(fi_cq_strerror(node.cq.get(), error.prov_errno, error.err_data, nullptr, 0), HasSubstr("cancelled"));
 }
 
 TEST(CompletionQueue, WritesAsMuchOfAnErrorEntryAsTheVersionHas) {
   for (const std::uint32_t version : {unsigned{FI_VERSION(1, 4)}, kApiVersion, fi_version()}) {
-    Node node{{.version = version}};
-    post_and_cancel(node, &node);
+    Pair pair{{.version = version}};
+    const Node& node = pair.receiver;
+    truncate_a_message(pair);
     constexpr std::size_t kSize = offsetof(fi_cq_err_entry, err_data_size) / sizeof(std::uint64_t);
     std::array<std::uint64_t, kSize + 2> words{};
     ASSERT_EQ(fi_cq_readerr(node.cq.get(), reinterpret_cast<fi_cq_err_entry*>(words.data()), 0), 1);
