@@ -171,7 +171,8 @@ std::uint64_t& Endpoint::op_flags_named_in(std::uint64_t flags) {
 void Endpoint::set_op_flags(std::uint64_t flags) {
   std::uint64_t& op_flags = op_flags_named_in(flags);
   const std::uint64_t wanted = flags & ~(FI_TRANSMIT | FI_RECV);
-  check_flags(wanted, flags & FI_TRANSMIT ? kTransmitOpFlags : kReceiveOpFlags);
+  // An alias with FI_TRIGGER is how the calls that take no flags are triggered.
+  check_flags(wanted, FI_TRIGGER | (flags & FI_TRANSMIT ? kTransmitOpFlags : kReceiveOpFlags));
   op_flags = wanted;
 }
 

@@ -1,4 +1,5 @@
 #include <rdma/fi_ext_uet.h>
+#include <rdma/fi_trigger.h>
 
 #include "test/fabric/harness.hpp"
 
@@ -88,6 +89,22 @@ TEST_P(Endpoint, KnowsOnlyItsOwnOption) {
   EXPECT_STREQ(counters.at(0).name, "tx_packets");
   EXPECT_EQ(fi_getopt(&endpoint->fid, FI_OPT_ENDPOINT, 999, counters.data(), &size), -FI_ENOPROTOOPT);
   EXPECT_EQ(fi_setopt(&endpoint->fid, FI_OPT_ENDPOINT, 999, &size, sizeof size), -FI_ENOPROTOOPT);
+}
+
+TEST(EndpointAlias, CanMakePlainCallsTriggered) {
+  Pair pair{{.caps = FI_TAGGED | FI_TRIGGER}};
+  Node& sender = pair.sender;
+  fi_cntr_attr attr{};
+  const auto gate = make<fid_cntr>([&](auto out) { return fi_cntr_open(sender.domain.get(), &attr, out, nullptr); });
+  const auto alias = make<fid_ep>([&](auto out) { return fi_ep_alias(sender.ep(), out, FI_TRANSMIT | FI_TRIGGER); });
+  fi_triggered_context context{FI_TRIGGER_THRESHOLD, {.threshold = {gate.get(), 1}}};
+  const Buffer triggered = pattern(8, 1);
+  const Buffer plain = pattern(8, 2);
+  check(fi_tsend(alias.get(), triggered.data(), triggered.size(), nullptr, pair.to, 1, &context));
+  sender.send(pair.to, plain, 1);
+  EXPECT_EQ(pair.receiver.take(8, 1), plain);
+  check(fi_cntr_add(gate.get(), 1));
+  EXPECT_EQ(pair.receiver.take(8, 1), triggered);
 }
 
 }  // namespace
