@@ -10,7 +10,8 @@ namespace uet::bench {
 namespace {
 
 constexpr std::size_t kWindowSize = kMiB;
-constexpr std::size_t kPendingReceives = 128;
+/// Room for the receives that are pending at once.
+constexpr std::size_t kSlotBytes = 32 * kMiB;
 constexpr std::uint64_t kAnyTag = ~std::uint64_t{};
 
 /// A figure of /proc/self/status that is given in KiB, such as "VmRSS:".
@@ -30,10 +31,11 @@ class Backlog {
       : pair_{pair},
         messages_{messages},
         size_{size},
-        endpoint_{pair.connect("uet", kWindowSize + messages + size + kPendingReceives * size, FI_RMA)},
+        slot_count_{kSlotBytes / size},
+        endpoint_{pair.connect("uet", kWindowSize + messages + size + kSlotBytes, FI_RMA)},
         window_{endpoint_.memory().first(kWindowSize)},
         text_{endpoint_.memory().subspan(kWindowSize, messages + size)},
-        slots_{endpoint_.memory().last(kPendingReceives * size)} {
+        slots_{endpoint_.memory().last(kSlotBytes)} {
     fill_with_pattern(text_, 0);
   }
 
@@ -52,8 +54,7 @@ class Backlog {
     const std::size_t resident_before = memory_kib("VmRSS:");
     const Time start = now();
     pair_.channel().send(endpoint_.expose(window_));
-    await(endpoint_, "every message comes unexpected",
-          [&] { return endpoint_.counters().at("unexpected_messages") == messages_; });
+    await_every_message();
     report_time("fill", now() - start);
     std::cout << "kept_payload_bytes " << endpoint_.counters().at("unexpected_bytes") << '\n';
     pair_.barrier(endpoint_);
@@ -72,7 +73,7 @@ class Backlog {
  private:
   /// Each message starts one byte further into one text, so all differ and yet they take little memory.
   Bytes contents(std::size_t message) const { return text_.subspan(message, size_); }
-  MutableBytes slot(std::size_t message) const { return slots_.subspan(message % kPendingReceives * size_, size_); }
+  MutableBytes slot(std::size_t message) const { return slots_.subspan(message % slot_count_ * size_, size_); }
 
   void write_and_read_back(const Window& window) {
     Operation access;
@@ -83,6 +84,13 @@ class Backlog {
     endpoint_.read(access, window_, window);
     endpoint_.wait(access);
     verify_pattern(window_, 1);
+  }
+
+  void await_every_message() {
+    const auto unexpected = [&] { return endpoint_.counters().at("unexpected_messages"); };
+    for (std::size_t seen = 0; seen < messages_; seen = unexpected()) {
+      await(endpoint_, "messages keep coming with no receive", [&] { return unexpected() > seen; });
+    }
   }
 
   void check(const Operation& receive, std::size_t message) {
@@ -99,10 +107,10 @@ class Backlog {
   }
 
   void receive_in_order(std::size_t count) {
-    std::vector<Operation> receives(kPendingReceives);
-    for (std::size_t index = 0; index < count + kPendingReceives; ++index) {
-      Operation& receive = receives[index % kPendingReceives];
-      if (index >= kPendingReceives) check(receive, index - kPendingReceives);
+    std::vector<Operation> receives(slot_count_);
+    for (std::size_t index = 0; index < count + slot_count_; ++index) {
+      Operation& receive = receives[index % slot_count_];
+      if (index >= slot_count_) check(receive, index - slot_count_);
       if (index < count) endpoint_.receive(receive, slot(index), 0, kAnyTag);
     }
   }
@@ -115,6 +123,7 @@ class Backlog {
   Pair& pair_;
   std::size_t messages_;
   std::size_t size_;
+  std::size_t slot_count_;
   Endpoint endpoint_;
   MutableBytes window_;
   MutableBytes text_;
