@@ -12,7 +12,7 @@ readonly demo_packages=(
 # shellcheck disable=SC2034
 readonly test_packages=(
   "${demo_packages[@]}"
-  libfabric-bin libgmock-dev libgtest-dev libopenmpi-dev nlohmann-json3-dev tshark
+  libfabric-bin libgmock-dev libgtest-dev libopenmpi-dev nlohmann-json3-dev tshark xz-utils
 )
 
 install_missing() {
