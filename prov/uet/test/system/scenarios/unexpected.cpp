@@ -56,6 +56,8 @@ class Backlog {
     pair_.channel().send(endpoint_.expose(window_));
     await_every_message();
     report_time("fill", now() - start);
+    // Before any receive is posted, since thousands of those take memory of their own.
+    std::cout << "peak_growth_kib " << memory_kib("VmHWM:") - resident_before << '\n';
     std::cout << "kept_payload_bytes " << endpoint_.counters().at("unexpected_bytes") << '\n';
     pair_.barrier(endpoint_);
     pair_.barrier(endpoint_);  // The sender has done its RMA.
@@ -66,7 +68,6 @@ class Backlog {
     report_time("last_tag", now() - drain_start);
     receive_in_order(messages_ - 1);
     report_time("drain", now() - drain_start);
-    std::cout << "peak_growth_kib " << memory_kib("VmHWM:") - resident_before << '\n';
     finish();
   }
 
