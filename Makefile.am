@@ -7,11 +7,13 @@ if WERROR
 AM_CXXFLAGS += -Werror
 endif
 
+UNITE = $(AM_V_GEN)printf '\043include "%s"\n'
+
 bin_PROGRAMS =
 dist_bin_SCRIPTS = contrib/uet-mpirun
 check_PROGRAMS =
 noinst_LTLIBRARIES =
-CLEANFILES =
+CLEANFILES = unity-*.cpp
 EXTRA_DIST = autogen.sh NEWS.md README.md
 
 include prov/uet/src/Makefile.include
