@@ -65,8 +65,15 @@ play_multinode() {
   finish
 }
 
+# ubertest's client asks for the server's fabric, which is named after a subnet, but paths put each host in its own.
+share_a_subnet() {
+  lab on host1 ip address replace "$server/16" dev eth0 noprefixroute
+  lab on host2 ip address replace "$client/16" dev eth0 noprefixroute
+}
+
 # Its exit status ignores most errors, so every combination in the file must be counted as a success.
 play_ubertest() {
+  share_a_subnet
   start_server "$1" -x
   start host2 "$1" -u "$here/ubertest/$3" "$server"
   finish && awk -F': ' '$1 == "Test configurations loaded" { total = $2 } $1 == "Success" { passed = $2 }
