@@ -23,7 +23,7 @@ RequestWriter::RequestWriter(ses::Lane lane, pds::Load load, Bytes opening, pds:
 
 bool RequestWriter::awaited() const noexcept {
   return lane_ == ses::Lane::kSmall ? !bundle().watched.empty() && bundle().watched.back().cookie
-                                    : load_.last() && send().cookie;
+                                    : load_.last() && (send().cookie || send().served);
 }
 
 void RequestWriter::write(wire::Builder<wire::Request> header, pds::Transmitter& out, Time now) const noexcept {

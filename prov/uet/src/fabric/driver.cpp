@@ -128,7 +128,24 @@ void Driver::cancel(ses::QueueIndex queue, void* context) {
 }
 
 void Driver::cancel_all(ses::QueueIndex queue) {
-  with_inbox(queue, [](ses::Inbox& inbox) { inbox.cancel_all(); });
+  with_inbox(queue, [](ses::Inbox& inbox) {
+    inbox.cancel_matched();
+    inbox.cancel_posted();
+  });
+}
+
+void Driver::leave_shared_receives() {
+  if (shared_ == nullptr) return;
+  with_inbox(0, [&](ses::Inbox& inbox) {
+    std::erase(shared_->drivers_, this);
+    inbox.cancel_matched();
+    inbox.close();
+  });
+}
+
+void Driver::report(const ses::Completion& completion) {
+  const std::lock_guard lock{mutex_};
+  client_.complete(completion);
 }
 
 void Driver::add_region(const ses::RegionDescription& region) {

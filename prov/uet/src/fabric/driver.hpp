@@ -46,6 +46,10 @@ class Driver final : public Receiver {
   void cancel(ses::QueueIndex queue, void* context) override;
   void cancel_all(ses::QueueIndex queue);
 
+  void report(const ses::Completion& completion) override;
+  /// Cancels the shared receives that its messages are filling, and takes no more of them.
+  void leave_shared_receives();
+
   /// Replaces any region with that key.
   void add_region(const ses::RegionDescription& region);
   /// On return its memory is never touched again, and no access to it is reported.

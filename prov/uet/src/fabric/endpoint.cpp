@@ -48,6 +48,7 @@ constexpr fid_ep kTables{
 class Endpoint::Alias final : public Endpoint {
  public:
   Alias(Endpoint& base, std::uint64_t flags) : Endpoint{base.handle()->fid.fclass, base, base.handle()->fid.context} {
+    base_ = base.base_;
     set_transmit(base.transmit());
     set_receive(base.receive());
     set_op_flags(flags);
@@ -132,6 +133,7 @@ void Endpoint::bind_counter(Counter& counter, std::uint64_t flags) const {
   check_flags(flags, Side::kTransmitEvents | Side::kReceiveEvents);
   const std::uint64_t transmits = own(*transmit_) ? flags & Side::kTransmitEvents : 0;
   const std::uint64_t receives = own(*receive_) ? flags & Side::kReceiveEvents : 0;
+  if (flags && !transmits && !receives) fail(FI_EINVAL, "this object has none of those events; bind to a context");
   if (transmit_->has_counter(transmits) || receive_->has_counter(receives)) {
     fail(FI_EINVAL, "one of those events has a counter already");
   }
@@ -194,7 +196,7 @@ int Endpoint::get_option(int level, int name, void* value, std::size_t* size) co
 int Endpoint::set_option(int level, int name, const void* value, std::size_t size) {
   if (level != FI_OPT_ENDPOINT || name != FI_OPT_MIN_MULTI_RECV) return -FI_ENOPROTOOPT;
   if (size != sizeof(std::size_t)) fail(FI_EINVAL, "FI_OPT_MIN_MULTI_RECV takes a size_t");
-  min_multi_receive_ = required(static_cast<const std::size_t*>(value));
+  base_->min_multi_receive_ = required(static_cast<const std::size_t*>(value));
   return 0;
 }
 
@@ -211,12 +213,17 @@ void Endpoint::cancel(void* context) const {
   if (!domain_->triggers().empty()) {
     bool found = false;
     const auto is_first_match = [&](const Trigger& trigger) {
-      return trigger.endpoint == this && !trigger.work && trigger.cookie.context == context &&
+      return trigger.endpoint == base_ && !trigger.work && trigger.cookie.context == context &&
              !std::exchange(found, true);
     };
     for (const Trigger& trigger : domain_->triggers().withdraw(is_first_match)) {
-      const Side& side = trigger.cookie.flags & FI_RECV ? *receive_ : *transmit_;
-      side.report(ses::Completion{.cookie = trigger.cookie, .status = ses::Status::kCancelled});
+      const ses::Completion cancelled{
+          .cookie = trigger.cookie, .status = ses::Status::kCancelled, .queue = receive_->queue_index};
+      if (trigger.cookie.flags & FI_RECV) {
+        receive_->receiver->report(cancelled);
+      } else {
+        transmit_->report(cancelled);
+      }
     }
     if (found) return;
   }

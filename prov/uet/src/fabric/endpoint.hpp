@@ -13,13 +13,15 @@ class Endpoint : public Object<Endpoint, fid_ep> {
   virtual ~Endpoint() = default;
 
   Domain& domain() const noexcept { return *domain_.get(); }
+  /// What an alias stands for, and otherwise the object itself.
+  const Endpoint& base() const noexcept { return *base_; }
   /// A side that the object lacks is one that is never enabled.
   Side& transmit() const noexcept { return *transmit_; }
   Side& receive() const noexcept { return *receive_; }
   /// For the calls that take no flags.
   std::uint64_t transmit_flags() const noexcept { return transmit_flags_ | transmit_->forced_flags(); }
   std::uint64_t receive_flags() const noexcept { return receive_flags_; }
-  std::size_t min_multi_receive() const noexcept { return min_multi_receive_.load(std::memory_order_relaxed); }
+  std::size_t min_multi_receive() const noexcept { return base_->min_multi_receive_.load(std::memory_order_relaxed); }
 
   virtual void bind(fid_t object, std::uint64_t flags);
   int control(int command, void* argument);
@@ -59,6 +61,7 @@ class Endpoint : public Object<Endpoint, fid_ep> {
 
   Ref<Domain> domain_;
   Ref<Endpoint> parent_;
+  Endpoint* base_ = this;
   Ref<EventQueue> event_queue_;
   Transport* transport_ = nullptr;
   Side* transmit_ = &no_side();

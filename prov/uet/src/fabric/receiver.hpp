@@ -16,6 +16,8 @@ class Receiver {
   [[nodiscard]] virtual bool take_claimed(const ses::ReceiveRequest& request, bool discard) = 0;
   /// Cancels a receive that no message has matched yet.
   virtual void cancel(ses::QueueIndex queue, void* context) = 0;
+  /// Reports the end of a receive that was never posted.
+  virtual void report(const ses::Completion& completion) = 0;
 };
 
 }  // namespace uet::fabric

@@ -48,4 +48,9 @@ void SharedReceives::cancel(ses::QueueIndex /*queue*/, void* context) {
   }
 }
 
+void SharedReceives::report(const ses::Completion& completion) {
+  const std::lock_guard lock{mutex_};
+  if (!drivers_.empty()) drivers_.front()->client_.complete(completion);
+}
+
 }  // namespace uet::fabric

@@ -25,6 +25,7 @@ class SharedReceives final : public Receiver {
   void peek(const ses::ReceiveRequest& request, ses::Peek action) override;
   [[nodiscard]] bool take_claimed(const ses::ReceiveRequest& request, bool discard) override;
   void cancel(ses::QueueIndex queue, void* context) override;
+  void report(const ses::Completion& completion) override;
 
  private:
   friend Driver;

@@ -9,7 +9,7 @@ namespace uet::fabric {
 /// One endpoint's answers to FI_SOURCE, which keep it off the lock of a table that others share. Not thread-safe.
 class SourceCache {
  public:
-  explicit SourceCache(AddressTable& table) noexcept : table_{table} {}
+  explicit SourceCache(AddressTable& table) : table_{table} {}
 
   /// FI_ADDR_NOTAVAIL for a stranger.
   fi_addr_t find(const net::Address& peer) noexcept {

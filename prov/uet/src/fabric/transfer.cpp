@@ -40,7 +40,7 @@ ssize_t schedule(Endpoint& endpoint, ses::Cookie& cookie, const fi_deferred_work
   Counter& counter = Counter::from(condition.cntr);
   domain.check_owns(counter);
 
-  Trigger trigger{.start = std::move(start), .endpoint = &endpoint, .work = work};
+  Trigger trigger{.start = std::move(start), .endpoint = &endpoint.base(), .work = work};
   if (work && !(cookie.flags & FI_COMPLETION)) cookie.flags |= kUncounted;
   if (work && work->completion_cntr) {
     Counter& completions = Counter::from(work->completion_cntr);

@@ -10,6 +10,7 @@ namespace {
 
 /// Applications pass flags that mean nothing for the call, so only those whose promise we would break are refused.
 constexpr std::uint64_t kRefusedFlags = FI_MULTICAST | FI_COMMIT_COMPLETE;
+constexpr std::size_t kMostUnreported = 64 * kKiB;
 
 }  // namespace
 
@@ -31,6 +32,7 @@ Transport::Transport(Domain& domain, const fi_info& info, Contexts contexts)
 }
 
 Transport::~Transport() {
+  if (driver_) guard<int>([&] { driver_->leave_shared_receives(); });
   for (Side& side : sides_) stop(side);
   if (driver_) stop_driver();
 }
@@ -83,7 +85,14 @@ void Transport::enable(Side* transmit, Side* receive, SharedReceives* shared) {
       transmitters_.push_back(transmit);
       transmit->listening = true;
     }
-    if (receive) receivers_[receive->queue_index] = receive;
+    if (receive) {
+      receivers_[receive->queue_index] = receive;
+      const auto is_its_own = [&](const ses::RemoteAccess& access) { return access.queue == receive->queue_index; };
+      for (const ses::RemoteAccess& access : unreported_) {
+        if (is_its_own(access)) receive->report(access, source_of(access.peer));
+      }
+      std::erase_if(unreported_, is_its_own);
+    }
   }
   if (!driver_) start_driver(shared);
 
@@ -159,6 +168,10 @@ void Transport::lost_send(const net::Address& peer, bool tagged, ses::Status sta
 void Transport::accessed(const ses::RemoteAccess& access) noexcept {
   if (const Side* side = receivers_[access.queue]) {
     side->report(access, access.data ? source_of(access.peer) : FI_ADDR_NOTAVAIL);
+  } else if (access.data && unreported_.size() < kMostUnreported) {
+    guard<int>([&] { unreported_.push_back(access); });
+  } else if (access.data) {
+    warn(access.peer, "its CQ data was dropped, since the receive context that it names is not enabled");
   }
   if (access.region_owner) static_cast<MemoryRegion*>(access.region_owner)->count(access);
 }

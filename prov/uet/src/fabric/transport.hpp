@@ -59,7 +59,8 @@ class Transport final : private Driver::Client {
 
   // The driver's lock guards these.
   std::vector<Side*> transmitters_;
-  std::vector<Side*> receivers_;  ///< By queue.
+  std::vector<Side*> receivers_;               ///< By queue.
+  std::vector<ses::RemoteAccess> unreported_;  ///< With CQ data for contexts that are not enabled.
   std::optional<SourceCache> sources_;
   bool stranger_is_error_;
 

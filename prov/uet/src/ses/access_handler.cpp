@@ -24,6 +24,21 @@ constexpr Access access_of(Kind kind) noexcept {
 }
 static_assert(access_of(Kind::kRead) == Access::kRead && access_of(Kind::kFetchingAtomic) == Access::kFetchingAtomic);
 
+bool is_long_read(const Envelope& envelope) noexcept {
+  return envelope.kind == Kind::kRead && Outbox::reads_live_memory(envelope.length);
+}
+
+RemoteAccess report_of(const Incoming& incoming) noexcept {
+  const Envelope& envelope = incoming.envelope;
+  return {.access = access_of(envelope.kind),
+          .region_owner = incoming.region != nullptr ? incoming.region->owner() : nullptr,
+          .peer = incoming.from,
+          .queue = envelope.queue,
+          .length = envelope.length,
+          .data = envelope.data,
+          .atomic = envelope.atomic};
+}
+
 }  // namespace
 
 void AccessHandler::begin(Incoming& incoming) {
@@ -42,8 +57,10 @@ void AccessHandler::place(Incoming& incoming, const Fragment& fragment) {
     incoming.verdict = Verdict::kBadKey;
   } else if (envelope.kind == Kind::kWrite) {
     services_.counters.rx_placed_bytes += memory_of(incoming).write(fragment.offset, fragment.payload);
+  } else if (is_long_read(envelope)) {
+    outboxes_.outbox(incoming.from).reply_from(*incoming.region, envelope, report_of(incoming));
   } else if (envelope.kind == Kind::kRead) {
-    outboxes_.outbox(incoming.from).reply(envelope.sequence, memory_of(incoming), incoming.region);
+    outboxes_.outbox(incoming.from).reply(envelope.sequence, memory_of(incoming));
   } else if (fragment.first && fragment.last) {
     apply(incoming, fragment.payload);
   } else {
@@ -57,13 +74,7 @@ void AccessHandler::finish(Incoming& incoming) {
   const Envelope& envelope = incoming.envelope;
   if (incoming.operands) apply(incoming, {incoming.operands.get(), envelope.payload_size()});
   ++services_.counters.remote_accesses;
-  services_.sink->accessed({.access = access_of(envelope.kind),
-                            .region_owner = incoming.region != nullptr ? incoming.region->owner() : nullptr,
-                            .peer = incoming.from,
-                            .queue = envelope.queue,
-                            .length = envelope.length,
-                            .data = envelope.data,
-                            .atomic = envelope.atomic});
+  if (!is_long_read(envelope)) services_.sink->accessed(report_of(incoming));
 }
 
 void AccessHandler::apply(Incoming& incoming, Bytes operands) {
@@ -78,7 +89,7 @@ void AccessHandler::apply(Incoming& incoming, Bytes operands) {
     envelope.atomic.apply(piece, part(operands), part(compare), part(MutableBytes{previous_}));
     done += piece.size();
   });
-  if (fetches) outboxes_.outbox(incoming.from).reply(envelope.sequence, Buffers{Bytes{previous_}}, nullptr);
+  if (fetches) outboxes_.outbox(incoming.from).reply(envelope.sequence, Buffers{Bytes{previous_}});
 }
 
 }  // namespace uet::ses

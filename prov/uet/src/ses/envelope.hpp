@@ -56,6 +56,9 @@ struct Envelope {
     return rendezvous || kind == Kind::kRead || kind == Kind::kRestart ? 0 : length;
   }
 
+  static Envelope reply(Sequence request, std::uint64_t length) noexcept {
+    return {.kind = Kind::kReply, .token = token_of(request), .length = length};
+  }
   static Envelope restart(const MessageId& message, bool rendezvous, std::uint64_t length) noexcept {
     return {.kind = Kind::kRestart,
             .rendezvous = rendezvous,

@@ -100,6 +100,7 @@ void Inbox::begin(Incoming& incoming) {
                                      *services_.sink);
   if (incoming.receive) {
     incoming.receive->match(incoming.from, envelope.tag, envelope.length);
+    matched_.push_back(*incoming.receive);
   } else {
     add_unexpected(incoming);
   }
@@ -150,13 +151,17 @@ void Inbox::abandon(Incoming& incoming, Status status) noexcept {
 }
 
 Unexpected* Inbox::find_unexpected(bool tagged, const Receive& wanted) noexcept {
-  return unexpected(tagged).find(wanted.tag, wanted.ignore,
+  const auto sources = [&] {
+    return boost::container::static_vector<std::size_t, 1>(wanted.from ? 1 : 0, wanted.source_key());
+  };
+  return unexpected(tagged).find(wanted.tag, wanted.ignore, sources,
                                  [&](const Unexpected& message) { return wanted.accepts(message.from, message.tag); });
 }
 
 void Inbox::add_unexpected(Incoming& incoming) {
   Unexpected& message = *pool_.make().release();
   message.tag = incoming.envelope.tag;
+  message.order = ++arrivals_;
   message.length = incoming.envelope.length;
   message.sequence = incoming.envelope.sequence;
   message.incoming = &incoming;
@@ -183,6 +188,7 @@ bool Inbox::stage(Unexpected& message) const {
 void Inbox::deliver(Unexpected& message, ReceivePtr receive) {
   receive->match(message.from, message.tag, message.length);
   receive->result.data = data_of(message);
+  matched_.push_back(*receive);
   if (message.staged && message.payload == Unexpected::Payload::kHere) {
     // Holes in a message that is still arriving are copied too. Their packets will overwrite them.
     const std::uint64_t end = message.incoming != nullptr ? message.incoming->staged_end : message.length;

@@ -11,6 +11,7 @@ namespace uet::ses {
 struct Unexpected : TaggedEntry {
   enum class Payload : std::uint8_t { kHere, kAtSender, kLost };
   Unexpected() noexcept = default;
+  std::size_t source_key() const noexcept { return from.hash(); }
 
   std::uint64_t data = 0;
   Sequence sequence = 0;
@@ -48,7 +49,11 @@ class Inbox final : public Handler {
   [[nodiscard]] bool try_peek(const ReceiveRequest& request, Peek action);
   [[nodiscard]] bool take_claimed(const ReceiveRequest& request, bool discarded);
   void cancel(const void* context) noexcept { receives_->cancel(context, *services_.sink); }
-  void cancel_all() noexcept { receives_->cancel_all(*services_.sink); }
+  void cancel_posted() noexcept { receives_->cancel_all(*services_.sink); }
+  /// Cancels the receives that messages are filling. Their buffers are not touched again.
+  void cancel_matched() noexcept {
+    matched_.clear_and_dispose([&](Receive* receive) { receive->interrupt(*services_.sink); });
+  }
   /// Refuses every message from now on, those that it holds included, so that no sender waits for us.
   void close();
 
@@ -79,6 +84,11 @@ class Inbox final : public Handler {
   TagQueue<Unexpected> tagged_;
   /// By the context that claimed them. One that is reused takes its messages in order.
   std::multimap<const void*, Unexpected*> claimed_;
+  boost::intrusive::list<
+      Receive, boost::intrusive::member_hook<Receive, decltype(Receive::matched_hook), &Receive::matched_hook>,
+      boost::intrusive::constant_time_size<false>>
+      matched_;
+  std::uint64_t arrivals_ = 0;
   bool closed_ = false;
 };
 

@@ -106,18 +106,23 @@ bool Outbox::on_restart(const Envelope& request) {
   return true;
 }
 
-void Outbox::reply(Sequence request, const Buffers& bytes, Region* region) {
-  Envelope envelope{.kind = Kind::kReply, .token = token_of(request), .length = bytes.size()};
+void Outbox::reply(Sequence request, const Buffers& bytes) {
+  Envelope envelope = Envelope::reply(request, bytes.size());
   if (packer_.is_small(envelope)) {
     packer_.append(envelope, bytes);
     return;
   }
   SendPtr send = services_.sends.make(envelope, bytes);
-  if (region != nullptr && bytes.size() > kCopyLimit) {
-    region->lend(send->region);
-  } else {
-    send->copy_payload();
-  }
+  send->copy_payload();
+  packer_.enqueue(std::move(send));
+}
+
+bool Outbox::reads_live_memory(std::uint64_t length) noexcept { return length > kCopyLimit; }
+
+void Outbox::reply_from(Region& region, const Envelope& read, const RemoteAccess& access) {
+  SendPtr send = services_.sends.make(Envelope::reply(read.sequence, read.length), region.memory(read));
+  send->served = std::make_unique<RemoteAccess>(access);
+  region.lend(send->region);
   packer_.enqueue(std::move(send));
 }
 
@@ -211,9 +216,6 @@ void Outbox::fail(Status status) {
   fail_waits(status);
 }
 
-/// The peer copies the bytes of a short read at its turn, and sends those of a long one from where they lie.
-bool Outbox::reads_from_live_memory(const Receive& read) noexcept { return read.buffers.size() > kCopyLimit; }
-
 void Outbox::submit(SendPtr send) {
   if (fenced_.empty() && may_issue(*send)) return issue(std::move(send));
   fenced_.push(std::move(send));
@@ -233,7 +235,7 @@ void Outbox::issue(SendPtr send) {
   const Sequence sequence = packer_.enqueue(std::move(send));
   if (!reply) return;
   ++reads_;
-  if (reads_from_live_memory(*reply)) ++long_reads_;
+  if (reads_live_memory(reply->buffers.size())) ++long_reads_;
   awaiting_.emplace(token_of(sequence), Awaiting{std::move(reply), sequence, true});
 }
 
@@ -258,9 +260,7 @@ void Outbox::conclude(SendPtr send, Verdict verdict) {
 
 void Outbox::restart(SendPtr send, const Envelope& request) {
   if (request.length == 0) return end(*send, request.match_complete ? Status::kOk : Status::kPeerReset);
-  send->envelope = {.kind = Kind::kReply,
-                    .token = token_of(request.sequence),
-                    .length = std::min(request.length, send->payload.size())};
+  send->envelope = Envelope::reply(request.sequence, std::min(request.length, send->payload.size()));
   send->answered = false;
   send->verdict = Verdict::kOk;
   send->next_offset = 0;
@@ -268,7 +268,9 @@ void Outbox::restart(SendPtr send, const Envelope& request) {
 }
 
 void Outbox::end(Send& send, Status status) noexcept {
-  if (send.reply) {
+  if (send.served) {
+    if (status == Status::kOk && !send.region.revoked()) services_.sink->accessed(*send.served);
+  } else if (send.reply) {
     send.reply->complete(*services_.sink, status);
   } else if (send.cookie) {
     services_.sink->complete({.cookie = *send.cookie, .status = status, .peer = parameters_.peer});
@@ -284,7 +286,7 @@ void Outbox::complete_awaiting(Token token, Status status) noexcept {
   awaiting_.erase(found);
   if (awaiting.is_read) {
     --reads_;
-    if (reads_from_live_memory(*awaiting.receive)) --long_reads_;
+    if (reads_live_memory(awaiting.receive->buffers.size())) --long_reads_;
   }
   awaiting.receive->complete(*services_.sink, status);
 }

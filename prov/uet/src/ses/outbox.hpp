@@ -25,8 +25,12 @@ class Outbox {
   void request_restart(Envelope request, ReceivePtr receive);
   /// The peer asks for the payload of a deferred send. False if there is none.
   bool on_restart(const Envelope& request);
-  /// Answers the peer's request with `bytes`. They are copied, unless they are many and lie in `region`.
-  void reply(Sequence request, const Buffers& bytes, Region* region);
+  /// Answers the peer's request with a copy of `bytes`.
+  void reply(Sequence request, const Buffers& bytes);
+  /// Whether a read of that length is answered from where the bytes lie, and not with a copy made at its turn.
+  static bool reads_live_memory(std::uint64_t length) noexcept;
+  /// Answers such a read, and reports `access` once the peer has the bytes.
+  void reply_from(Region& region, const Envelope& read, const RemoteAccess& access);
 
   /// Where the reply with that token goes, if it is still wanted.
   Receive* find_awaiting(Token token) noexcept;
@@ -62,7 +66,6 @@ class Outbox {
     bool is_read;  ///< Rather than a restart, which is the peer's operation and not ours.
   };
 
-  static bool reads_from_live_memory(const Receive& read) noexcept;
   void submit(SendPtr send);
   bool may_issue(const Send& send) const noexcept;
   void issue(SendPtr send);

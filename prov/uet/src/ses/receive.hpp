@@ -21,6 +21,8 @@ struct SharedBuffer {
 
 /// User's memory that waits for bytes from a peer: a receive, a read, or the results of an atomic.
 struct Receive : TaggedEntry {
+  static constexpr std::size_t kAnySource = 0;
+
   explicit Receive(const ReceiveRequest& request) noexcept
       : ignore{request.ignore},
         from{request.from},
@@ -29,6 +31,7 @@ struct Receive : TaggedEntry {
     tag = request.tag;
   }
 
+  std::size_t source_key() const noexcept { return from ? from->hash() : kAnySource; }
   bool accepts(const net::Address& source, std::uint64_t message_tag) const noexcept {
     return tags_match(tag, message_tag, ignore) && (!from || *from == source);
   }
@@ -51,6 +54,13 @@ struct Receive : TaggedEntry {
     if (last_of_buffer && shared->release) sink.complete(*shared->release);
   }
 
+  /// Ends a receive that a message has matched. The rest of the message goes nowhere.
+  void interrupt(CompletionSink& sink) noexcept {
+    complete(sink, Status::kCancelled);
+    silent = true;
+    buffers = {};
+  }
+
   /// Ends a receive that is still posted.
   void withdraw(CompletionSink& sink, Status status) noexcept {
     if (!shared) return complete(sink, status);
@@ -62,12 +72,12 @@ struct Receive : TaggedEntry {
   }
 
   std::uint64_t ignore;
-  std::uint64_t order = 0;  ///< Among the posted receives.
   std::optional<net::Address> from;
-  bool silent = false;  ///< It stands in for a discard, which has completed already.
+  bool silent = false;  ///< It has completed already, and only soaks up its message.
   Buffers buffers;
   Completion result;
   std::shared_ptr<SharedBuffer> shared;
+  boost::intrusive::list_member_hook<boost::intrusive::link_mode<boost::intrusive::auto_unlink>> matched_hook;
 };
 
 using ReceivePtr = Pool<Receive>::Ptr;

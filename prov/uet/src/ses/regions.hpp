@@ -28,7 +28,7 @@ class Region {
 
   Verdict check(const Envelope& access, bool idempotent) const noexcept {
     const bool reads = access.kind == Kind::kRead || access.kind == Kind::kFetchingAtomic;
-    const bool writes = access.payload_size() > 0;
+    const bool writes = access.kind == Kind::kWrite || (access.is_atomic() && access.atomic.operand_count() > 0);
     if ((reads && !description_.readable) || (writes && !description_.writable) ||
         (idempotent && !description_.idempotent)) {
       return Verdict::kOperationViolation;
@@ -70,9 +70,9 @@ class Regions {
 
   Found find(const Envelope& access, bool idempotent = false) const noexcept {
     const auto found = regions_.find(access.tag);
-    if (found == regions_.end()) return {access.length == 0 ? Verdict::kOk : Verdict::kBadKey};
-    const Verdict verdict = access.length == 0 ? Verdict::kOk : found->second->check(access, idempotent);
-    return {verdict, verdict == Verdict::kOk ? found->second.get() : nullptr};
+    const Verdict verdict = found == regions_.end() ? Verdict::kBadKey : found->second->check(access, idempotent);
+    if (verdict == Verdict::kOk) return {verdict, found->second.get()};
+    return {access.length == 0 ? Verdict::kOk : verdict};
   }
 
  private:

@@ -37,6 +37,8 @@ struct Send : pds::Cargo, QueueHook {
   ReceivePtr reply;
   /// Of the region that the payload is read from, if it is.
   RegionUse region;
+  /// That read, which is reported only when its memory is no longer needed.
+  std::unique_ptr<RemoteAccess> served;
   std::uint64_t next_offset = 0;
 };
 

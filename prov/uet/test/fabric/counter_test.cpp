@@ -200,6 +200,17 @@ TEST_F(Triggered, CancelAndCloseWithdrawWhatWaits) {
   EXPECT_EQ(receiver.counter("rx_packets"), 0U);
 }
 
+TEST_F(Triggered, WhatAnAliasPostsBelongsToItsEndpoint) {
+  auto alias =
+      make<fid_ep>([&](auto** out) { return fi_ep_alias(sender.ep(), out, FI_TRANSMIT | FI_TRIGGER | FI_COMPLETION); });
+  for (const std::uint64_t tag : {1, 2}) check(fi_tsend(alias.get(), nullptr, 0, nullptr, to, tag, at(1)));
+  alias.reset();
+  check(fi_cancel(&sender.ep()->fid, &contexts.front()));
+  EXPECT_EQ(sender.next().err, FI_ECANCELED);
+  check(fi_cntr_add(gate.get(), 1));
+  EXPECT_EQ(sender.next_success().op_context, &contexts.back());
+}
+
 TEST_F(Triggered, BadConditionsAreRefusedAtOnce) {
   EXPECT_EQ(send(0, nullptr), -FI_EINVAL);
   EXPECT_EQ(send(0, at(1, receiver.cntr(FI_SEND))), -FI_EDOMAIN);

@@ -97,6 +97,42 @@ TEST_F(Scalable, AClosedContextLetsGoOfItsReceives) {
   EXPECT_EQ(abandoned, 0);
 }
 
+TEST_F(Scalable, DataWaitsForItsContext) {
+  receivers.pop_back();
+  check(fi_writedata(transmitters[0].ep.get(), nullptr, 0, nullptr, 7, context_address(kContexts - 1), 0, 0, nullptr));
+  EXPECT_EQ(next_entry(transmitters[0].cq).err, 0);
+  EXPECT_EQ(next_entry(open(FI_RECV, kContexts - 1).cq).data, 7U);
+}
+
+TEST_F(Scalable, ACounterBindsToAContextAndNotToTheWhole) {
+  const auto counter = site.open_cntr();
+  EXPECT_EQ(fi_scalable_ep_bind(endpoint.get(), &counter->fid, FI_REMOTE_WRITE), -FI_EINVAL);
+}
+
+TEST(SharedContexts, AnEndpointThatClosesCancelsTheReceiveThatItWasFilling) {
+  const Site site{{.contexts = FI_SHARED_CONTEXT}};
+  const auto transmits =
+      make<fid_stx>([&](auto** out) { return fi_stx_context(site.domain.get(), site.info->tx_attr, out, nullptr); });
+  const auto receives =
+      make<fid_ep>([&](auto** out) { return fi_srx_context(site.domain.get(), site.info->rx_attr, out, nullptr); });
+  const auto av = site.open_av();
+  const auto cq = site.open_cq(kTaggedFormat);
+  auto endpoint = site.open_endpoint(av, cq, {&transmits->fid, &receives->fid});
+
+  // The sender leaves and takes the payload along, so the receive is matched and cannot finish.
+  Buffer buffer(8);
+  {
+    Node sender;
+    sender.send(insert(sender.av, name_of(endpoint)), buffer, 1, FI_MATCH_COMPLETE);
+    sender.wait_for_counter("sends_deferred", 1);
+  }
+  check(fi_trecv(receives.get(), buffer.data(), buffer.size(), nullptr, FI_ADDR_UNSPEC, 1, 0, &buffer));
+  endpoint.reset();
+  const Entry entry = next_entry(cq);
+  EXPECT_EQ(entry.err, FI_ECANCELED);
+  EXPECT_EQ(entry.op_context, &buffer);
+}
+
 TEST(SharedContexts, AReceiveCompletesAtTheEndpointThatGotTheMessage) {
   const Site site{{.contexts = FI_SHARED_CONTEXT}};
   const auto transmits =
@@ -128,6 +164,13 @@ TEST(SharedContexts, AReceiveCompletesAtTheEndpointThatGotTheMessage) {
   check(fi_recv(receives.get(), nullptr, 0, nullptr, FI_ADDR_UNSPEC, av.get()));
   check(fi_cancel(&receives->fid, av.get()));
   EXPECT_EQ(next_entry(cqs[0]).err, FI_ECANCELED);
+
+  const auto gate = site.open_cntr();
+  fi_triggered_context trigger{FI_TRIGGER_THRESHOLD, {.threshold = {gate.get(), 1}}};
+  const fi_msg triggered{.addr = FI_ADDR_UNSPEC, .context = &trigger};
+  check(fi_recvmsg(receives.get(), &triggered, FI_TRIGGER));
+  check(fi_cancel(&receives->fid, &trigger));
+  EXPECT_EQ(next_entry(cqs[0]).op_context, &trigger);
 }
 
 TEST(Alias, HasDefaultFlagsOfItsOwn) {

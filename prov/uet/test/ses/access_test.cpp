@@ -57,6 +57,19 @@ TEST(Access, AWriteLandsOutOfOrderAndIsReportedOnlyWhenWhole) {
   EXPECT_EQ(pair.receiver.counters().rx_staged_bytes, 0U);
 }
 
+TEST(Access, AReadIsReportedOnlyWhenItsMemoryMayBeReused) {
+  for (const std::size_t size : {8 * std::size_t{1}, 10 * kKiB, 1 * kMiB}) {
+    RegionPair pair{{.loss = 0.1}, {.max_window = 64 * kKiB}};
+    const Buffer expected(pair.memory.begin(), pair.memory.begin() + static_cast<std::ptrdiff_t>(size));
+    const Buffer& read = pair.access(Access::kRead, size);
+    ASSERT_TRUE(pair.network.run_until([&] { return !pair.receiver.accesses().empty(); }, 1s));
+    std::ranges::fill(pair.memory, std::byte{0});
+    pair.receiver.regions().remove(RegionPair::kKey);
+    EXPECT_TRUE(pair.ends(read, 1s));
+    EXPECT_TRUE(read == expected);
+  }
+}
+
 TEST(Access, AMissingRightFailsOneOperationAndTouchesNothing) {
   for (const std::size_t size : {8 * std::size_t{1}, 100 * kKiB}) {
     RegionPair pair;
@@ -111,7 +124,7 @@ TEST(Access, AReadFromADeadPeerFails) {
 TEST(Access, ACloseDeliversAnInjectedWriteAndAnAnswerThatIsUnderWay) {
   RegionPair pair{{.loss = 0.2}, {.max_window = 64 * kKiB}};
   const Buffer& read = pair.access(Access::kRead, 1 * kMiB);
-  ASSERT_TRUE(pair.network.run_until([&] { return !pair.receiver.accesses().empty(); }, 1s));
+  ASSERT_TRUE(pair.network.run_until([&] { return pair.receiver.counters().remote_accesses > 0; }, 1s));
   pair.receiver.begin_close();
   EXPECT_TRUE(pair.ends(read, 5s));
   EXPECT_EQ(read, pair.memory);
@@ -219,6 +232,22 @@ TEST(MultiReceive, ABufferIsReleasedOnlyAfterItsSlowestMessage) {
   EXPECT_FALSE(of_whole[0].releases_buffer || of_whole[1].releases_buffer);
   EXPECT_TRUE(of_whole[2].releases_buffer && of_whole[2].only_releases);
   EXPECT_EQ(next, too_long);
+}
+
+TEST(Cancel, OfAMatchedReceiveLeavesItsBufferAlone) {
+  for (const bool deferred : {false, true}) {
+    Pair pair{{}, {.max_window = 64 * kKiB}};
+    const Buffer& sent = pair.send(8 * kMiB);
+    if (deferred) pair.network.run_for(1ms);
+    const Buffer& received = pair.receive(8 * kMiB);
+    ASSERT_TRUE(pair.network.run_until([&] { return pair.receiver.counters().rx_placed_bytes > 0; }, 1s));
+    pair.receiver.with_inbox([](ses::Inbox& inbox) { inbox.cancel_matched(); });
+    const Buffer at_cancel(received.begin(), received.end());
+    pair.expect_idle_without_state();
+    EXPECT_TRUE(pair.ended(received, Status::kCancelled));
+    EXPECT_TRUE(received == at_cancel);
+    EXPECT_EQ(pair.endings(sent).size(), 1U);
+  }
 }
 
 TEST(SmallFloat, MatchesKnownEncodingsAndRoundsToEven) {

@@ -2,6 +2,7 @@
 
 #include <deque>
 #include <list>
+#include <map>
 #include <random>
 
 #include "ses/posted_receives.hpp"
@@ -40,25 +41,46 @@ TEST(PostedReceives, TheOldestThatAcceptsAMessageGetsIt) {
   EXPECT_GT(matches, 10'000U);
 }
 
-TEST(TagQueue, AnExactTagScansNoListEvenWithAProtocolBitIgnored) {
+struct Sourced : TaggedEntry {
+  std::size_t source_key() const noexcept { return source; }
+  std::size_t source = 0;
+};
+
+/// Takes 100,000 entries out in the worst order, and returns how many it had to look at.
+std::size_t looks_to_drain(std::uint64_t tags, std::size_t sources, bool directed) {
   constexpr std::uint64_t kCount = 100'000;
   constexpr std::uint64_t kProtocolBit = std::uint64_t{1} << 40U;
-  std::deque<TaggedEntry> entries(kCount);
-  TagQueue<TaggedEntry> queue;
+  std::deque<Sourced> entries(kCount);
+  TagQueue<Sourced> queue;
+  std::map<std::pair<std::uint64_t, std::size_t>, std::vector<Sourced*>, std::greater<>> groups;
   for (std::uint64_t i = 0; i < kCount; ++i) {
-    entries[i].tag = i | (i % 2 == 0 ? kProtocolBit : 0);
-    queue.push(entries[i]);
+    Sourced& entry = entries[i];
+    entry.order = i;
+    entry.tag = i * tags / kCount | (i % 2 == 0 ? kProtocolBit : 0);
+    entry.source = directed ? i * sources / kCount : i % sources;
+    queue.push(entry);
+    groups[{entry.tag & ~kProtocolBit, directed ? entry.source : 0}].push_back(&entry);
   }
-  std::size_t looked_at = 0;
-  for (std::uint64_t tag = kCount; tag-- > 0;) {
-    TaggedEntry* found = queue.find(tag, kProtocolBit, [&](const TaggedEntry& entry) {
-      ++looked_at;
-      return tags_match(entry.tag, tag, kProtocolBit);
-    });
-    ASSERT_EQ(found, &entries[tag]);
-    queue.erase(*found);
+  std::size_t looks = 0;
+  for (const auto& [key, in_order] : groups) {
+    const auto& [tag, source] = key;
+    const auto keys = [&, only = source] { return std::vector<std::size_t>(directed ? 1 : 0, only); };
+    const auto matches = [&, wanted = key](const Sourced& entry) {
+      ++looks;
+      return tags_match(entry.tag, wanted.first, kProtocolBit) && (!directed || entry.source == wanted.second);
+    };
+    for (Sourced* expected : in_order) {
+      EXPECT_EQ(queue.find(tag, kProtocolBit, keys, matches), expected);
+      queue.erase(*expected);
+    }
   }
-  EXPECT_LT(looked_at, 3 * kCount);
+  return looks;
+}
+
+TEST(TagQueue, AnExactTagScansNoListEvenWithAProtocolBitIgnored) {
+  EXPECT_LT(looks_to_drain(100'000, 1, false), 300'000U);
+  EXPECT_LT(looks_to_drain(1, 10, true), 300'000U);
+  EXPECT_LT(looks_to_drain(10, 3, false), 500'000U);
 }
 
 }  // namespace

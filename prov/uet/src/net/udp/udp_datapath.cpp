@@ -169,8 +169,8 @@ class UdpDatapath final : public Datapath {
   void remember_unsegmentable(const Address& destination) noexcept {
     try {
       unsegmentable_.insert(destination);
-    } catch (const std::bad_alloc&) {
-      // The next burst finds out again.
+    } catch (...) {
+      // Out of memory. The next burst finds out again.
     }
   }
 

@@ -14,15 +14,15 @@ namespace {
 constexpr std::array<std::size_t, 6> kSizes{40 * kKiB, kKiB, 0, 8, kKiB, 100};
 constexpr std::size_t kSlotSize = kSizes.front();
 
-MutableBytes slot(Endpoint& endpoint, std::size_t message) {
+MutableBytes closing_slot(Endpoint& endpoint, std::size_t message) {
   return endpoint.memory().subspan(message * kSlotSize, kSizes.at(message));
 }
 
 void send(Endpoint& endpoint, std::size_t first) {
   for (std::size_t message = first; message < kSizes.size(); ++message) {
     Operation operation;
-    fill_with_pattern(slot(endpoint, message), message);
-    endpoint.send(operation, slot(endpoint, message), message);
+    fill_with_pattern(closing_slot(endpoint, message), message);
+    endpoint.send(operation, closing_slot(endpoint, message), message);
     endpoint.wait(operation);
   }
 }
@@ -30,9 +30,9 @@ void send(Endpoint& endpoint, std::size_t first) {
 void receive(Endpoint& endpoint, std::size_t first) {
   for (std::size_t message = first; message < kSizes.size(); ++message) {
     Operation operation;
-    endpoint.receive(operation, slot(endpoint, message), message);
+    endpoint.receive(operation, closing_slot(endpoint, message), message);
     await(endpoint, "no message is lost", [&] { return !operation.pending; });
-    verify_pattern(slot(endpoint, message), message);
+    verify_pattern(closing_slot(endpoint, message), message);
   }
 }
 
