@@ -30,6 +30,12 @@ class PathSelector {
     return static_cast<net::Entropy>(current_);
   }
 
+  /// The same for a packet that is alone on its way, and so gains nothing by spraying.
+  net::Entropy pick_for_lone_packet(std::size_t share) noexcept {
+    constexpr net::Entropy kChoice = net::Entropy::kQuickest;
+    return sprays_ && penalties_[static_cast<std::size_t>(kChoice)] == 0 ? kChoice : pick(share);
+  }
+
   void on_send(std::size_t size) noexcept { carried_ += size; }
 
   void on_trouble(net::Entropy entropy, Trouble trouble) noexcept {

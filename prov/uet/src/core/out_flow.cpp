@@ -193,7 +193,9 @@ std::size_t OutFlow::send_packet(Lane lane, pds::Target* ack_for, Time now) {
   if (initiator.seeks_lost_target()) {
     out.begin_burst(address_, net::Entropy::kListeningPort, 0);
   } else if (!out.burst_takes(packet.size())) {
-    out.begin_burst(address_, congestion_.paths.pick(share / 2), share);
+    const bool lone = lane == Lane::kSmall && outbox_.packer().depth() <= 2;
+    cc::PathSelector& paths = congestion_.paths;
+    out.begin_burst(address_, lone ? paths.pick_for_lone_packet(share / 2) : paths.pick(share / 2), share);
   }
   auto header = initiator.send_queued(packet.size(), out.burst_entropy(), now);
 

@@ -1,5 +1,7 @@
 #include "fabric/helper_thread.hpp"
 
+#include <sys/syscall.h>
+
 #include <csignal>
 
 #include "fabric/driver.hpp"
@@ -23,6 +25,21 @@ class SignalsBlocked {
  private:
   sigset_t previous_{};
 };
+
+/// Since Linux 6.12 a thread with a short time slice runs as soon as it wakes, instead of waiting out the slice of a
+/// thread that computes. Its share of the processor stays the same, and older kernels ignore the request.
+void ask_for_short_slices() noexcept {
+  struct {
+    std::uint32_t size, policy;
+    std::uint64_t flags;
+    std::int32_t nice;
+    std::uint32_t priority;
+    std::uint64_t runtime, deadline, period;
+  } attributes{};
+  if (syscall(SYS_sched_getattr, 0, &attributes, sizeof attributes, 0) != 0 || attributes.policy != SCHED_OTHER) return;
+  attributes.runtime = Duration{100us}.count();
+  syscall(SYS_sched_setattr, 0, &attributes, 0);
+}
 
 }  // namespace
 
@@ -59,6 +76,7 @@ std::unique_lock<std::mutex> HelperThread::interrupt() noexcept {
 }
 
 void HelperThread::run() noexcept {
+  ask_for_short_slices();
   while (true) {
     std::unique_lock queue{turnstile_};
     const std::lock_guard lock{mutex_};

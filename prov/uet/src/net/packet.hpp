@@ -14,6 +14,7 @@ namespace uet::net {
 /// Picks a source port, and so a path. Packets with equal values arrive in order.
 enum class Entropy : std::uint8_t {
   kListeningPort = 0,  ///< The one source port at which replies are heard.
+  kQuickest = 1,       ///< The cheapest for a run of packets to one peer.
 };
 
 /// One received UDP payload. It is valid only during the call that hands it over.
@@ -30,7 +31,6 @@ inline constexpr std::size_t kMaxBurstBytes = 65'507;
 struct Burst {
   Address destination;
   Entropy entropy{};
-  bool ecn_capable = false;
   std::size_t packet_size = 0;
   std::size_t size = 0;
   std::span<const iovec> pieces;

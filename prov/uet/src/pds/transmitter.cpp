@@ -33,7 +33,7 @@ void Transmitter::send_nack(const Link& link, wire::NackCode code, wire::Psn psn
 
 void Transmitter::begin_burst(const net::Address& to, net::Entropy entropy, std::size_t limit) noexcept {
   flush();
-  burst_ = {.destination = to, .entropy = entropy, .ecn_capable = true};
+  burst_ = {.destination = to, .entropy = entropy};
   limit_ = std::min(limit, net::kMaxBurstBytes);
   largest_packet_size_ = wire::kMaxPacketSize;
 }

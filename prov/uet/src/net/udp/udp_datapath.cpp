@@ -1,6 +1,7 @@
 #include "net/udp/udp_datapath.hpp"
 
 #include <netinet/udp.h>
+#include <sys/syscall.h>
 #include <tsl/robin_set.h>
 
 #include <cstring>
@@ -14,6 +15,11 @@ namespace {
 constexpr int kReceiveBuffer = 16 * kMiB;
 constexpr int kSendBuffer = 4 * kMiB;
 constexpr std::size_t kEthernetMtu = 1500;
+/// The kernel starts each copy so slowly that packets up to this size are quicker joined here first.
+constexpr std::size_t kJoinLimit = 2 * kKiB;
+/// The listening one and the quickest one.
+constexpr unsigned kOwnSockets = 2;
+constexpr std::uint64_t kRunToConnect = 4;
 constexpr int kEcnMask = 0b11;
 constexpr int kEcnCapable = 0b10;
 
@@ -48,6 +54,7 @@ FileDescriptor open_socket(const Address& local, int receive_buffer) {
   FileDescriptor socket{check_errno(::socket(family.domain, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0), "socket")};
   set_option(socket, SOL_SOCKET, SO_RCVBUF, receive_buffer);
   set_option(socket, SOL_SOCKET, SO_SNDBUF, kSendBuffer);
+  set_option(socket, family.level, family.traffic_class, kEcnCapable);
   // Only a packet that was cut before the route's MTU shrank is ever fragmented.
   set_option(socket, family.level, family.mtu_discovery, IP_PMTUDISC_WANT);
   const SocketAddress address{local};
@@ -55,29 +62,20 @@ FileDescriptor open_socket(const Address& local, int receive_buffer) {
   return socket;
 }
 
-/// Room for the two control messages that we send or receive.
-class ControlMessages {
- public:
-  template <class T>
-  void add(int level, int type, T value) noexcept {
-    const cmsghdr header{.cmsg_len = CMSG_LEN(sizeof value), .cmsg_level = level, .cmsg_type = type};
-    std::memcpy(&bytes_[size_], &header, sizeof header);
-    std::memcpy(&bytes_[size_ + CMSG_LEN(0)], &value, sizeof value);
-    size_ += CMSG_SPACE(sizeof value);
-  }
-  void* data() noexcept { return bytes_.data(); }
-  std::size_t size() const noexcept { return size_; }
-  std::size_t capacity() const noexcept { return bytes_.size(); }
-
- private:
-  alignas(cmsghdr) std::array<std::byte, 2 * CMSG_SPACE(sizeof(int))> bytes_{};
-  std::size_t size_ = 0;
+/// Room for the control messages that we send or receive.
+struct alignas(cmsghdr) ControlMessages {
+  std::array<std::byte, 2 * CMSG_SPACE(sizeof(int))> bytes;
 };
 
+// The data path calls the kernel directly. The C library's wrappers are cancellation points, which cost two atomic
+// operations a call, and would unwind through code that holds the endpoint's lock.
 class UdpDatapath final : public Datapath {
  public:
   UdpDatapath(const Address& local, std::shared_ptr<const EntropyPorts> ports)
-      : family_{family_of(local.ip)}, ports_{std::move(ports)}, socket_{open_socket(local, kReceiveBuffer)} {
+      : family_{family_of(local.ip)},
+        ports_{std::move(ports)},
+        socket_{open_socket(local, kReceiveBuffer)},
+        quickest_{open_socket({local.ip}, 0)} {
     set_option(socket_, SOL_UDP, UDP_GRO, 1);
     set_option(socket_, family_.level, family_.receive_traffic_class, 1);
     SocketAddress bound{local};
@@ -103,7 +101,9 @@ class UdpDatapath final : public Datapath {
     return route_mtu(destination).value_or(kEthernetMtu) - family_.header_size;
   }
 
-  unsigned entropy_count() const noexcept override { return 1 + static_cast<unsigned>(ports_->sockets().size()); }
+  unsigned entropy_count() const noexcept override {
+    return kOwnSockets + static_cast<unsigned>(ports_->sockets().size());
+  }
 
   std::optional<Batch> receive() noexcept override {
     sockaddr_in6 source;
@@ -113,9 +113,9 @@ class UdpDatapath final : public Datapath {
                    .msg_namelen = sizeof source,
                    .msg_iov = &buffer,
                    .msg_iovlen = 1,
-                   .msg_control = control.data(),
-                   .msg_controllen = control.capacity()};
-    const ssize_t size = recvmsg(socket_.get(), &message, 0);
+                   .msg_control = &control,
+                   .msg_controllen = sizeof control};
+    const ssize_t size = syscall(SYS_recvmsg, socket_.get(), &message, 0);
     if (size < 0) return std::nullopt;
 
     Batch batch{{*from_sockaddr(&source), std::span{buffer_}.first(size)}, static_cast<std::size_t>(size)};
@@ -146,18 +146,66 @@ class UdpDatapath final : public Datapath {
 
  private:
   bool send_pieces(const Burst& burst, std::span<const iovec> pieces, bool segmented) noexcept {
+    if (burst.entropy != Entropy::kQuickest) {
+      const auto index = static_cast<std::size_t>(burst.entropy);
+      return send_on(index == 0 ? socket_ : ports_->sockets()[index - kOwnSockets], false, burst, pieces, segmented);
+    }
+    const bool connected = follow(burst.destination);
+    // A connected socket fails one send for each ICMP error that an earlier one drew.
+    for (int attempt = 0; attempt < 2; ++attempt) {
+      if (send_on(quickest_, connected, burst, pieces, segmented)) return true;
+    }
+    return false;
+  }
+
+  /// A connected socket spares each send its route look-up, so this one follows whichever peer we keep sending to.
+  bool follow(const Address& destination) noexcept {
+    run_ = destination == std::exchange(last_destination_, destination) ? run_ + 1 : 0;
+    if (run_ == kRunToConnect && connected_to_ != destination) {
+      const SocketAddress to{destination};
+      connected_to_ = connect(quickest_.get(), to.get(), to.size()) == 0 ? std::optional{destination} : std::nullopt;
+    }
+    return connected_to_ == destination;
+  }
+
+  bool send_on(const FileDescriptor& socket, bool connected, const Burst& burst, std::span<const iovec> pieces,
+               bool segmented) noexcept {
     SocketAddress destination{burst.destination};
-    ControlMessages control;
-    if (burst.ecn_capable) control.add(family_.level, family_.traffic_class, kEcnCapable);
-    if (segmented) control.add(SOL_UDP, UDP_SEGMENT, static_cast<std::uint16_t>(burst.packet_size));
-    const msghdr message{.msg_name = destination.get(),
-                         .msg_namelen = destination.size(),
-                         .msg_iov = const_cast<iovec*>(pieces.data()),
-                         .msg_iovlen = pieces.size(),
-                         .msg_control = control.data(),
-                         .msg_controllen = control.size()};
-    const auto index = static_cast<std::size_t>(burst.entropy);
-    return sendmsg((index == 0 ? socket_ : ports_->sockets()[index - 1]).get(), &message, 0) >= 0;
+    sockaddr* name = connected ? nullptr : destination.get();
+    const socklen_t name_size = connected ? 0 : destination.size();
+    iovec joined;
+    if (burst.packet_size <= kJoinLimit && pieces.size() > 1) {
+      joined = join(pieces);
+      pieces = {&joined, 1};
+    }
+    if (!segmented && pieces.size() == 1) {
+      return syscall(SYS_sendto, socket.get(), pieces[0].iov_base, pieces[0].iov_len, 0, name,
+                     std::size_t{name_size}) >= 0;
+    }
+
+    ControlMessages control{};
+    msghdr message{.msg_name = name,
+                   .msg_namelen = name_size,
+                   .msg_iov = const_cast<iovec*>(pieces.data()),
+                   .msg_iovlen = pieces.size()};
+    if (segmented) {
+      const auto size = static_cast<std::uint16_t>(burst.packet_size);
+      message.msg_control = &control;
+      message.msg_controllen = CMSG_SPACE(sizeof size);
+      const cmsghdr header{.cmsg_len = CMSG_LEN(sizeof size), .cmsg_level = SOL_UDP, .cmsg_type = UDP_SEGMENT};
+      std::memcpy(control.bytes.data(), &header, sizeof header);
+      std::memcpy(&control.bytes[CMSG_LEN(0)], &size, sizeof size);
+    }
+    return syscall(SYS_sendmsg, socket.get(), &message, 0) >= 0;
+  }
+
+  iovec join(std::span<const iovec> pieces) noexcept {
+    std::size_t size = 0;
+    for (const iovec& piece : pieces) {
+      std::memcpy(&joined_[size], piece.iov_base, piece.iov_len);
+      size += piece.iov_len;
+    }
+    return {joined_.data(), size};
   }
 
   void send_one_by_one(const Burst& burst) noexcept {
@@ -188,12 +236,17 @@ class UdpDatapath final : public Datapath {
   const Family& family_;
   std::shared_ptr<const EntropyPorts> ports_;
   FileDescriptor socket_;
+  FileDescriptor quickest_;
+  std::optional<Address> connected_to_;
+  Address last_destination_;
+  std::uint64_t run_ = 0;
   Address address_;
   tsl::robin_set<Address, KeyHash> unsegmentable_;
   std::uint64_t send_errors_ = 0;
   std::uint64_t gso_refusals_ = 0;
   /// One buffer, which stays in the cache between the kernel's copy and ours.
   std::array<std::byte, 64 * kKiB> buffer_;
+  std::array<std::byte, kMaxBurstBytes> joined_;
 };
 
 }  // namespace
@@ -201,7 +254,7 @@ class UdpDatapath final : public Datapath {
 EntropyPorts::EntropyPorts(const Ip& ip, unsigned count) {
   sockets_.reserve(count);
   // Nobody reads these sockets, so they get the smallest receive buffer there is.
-  while (sockets_.size() < count) sockets_.push_back(open_socket({ip}, 0));
+  while (sockets_.size() + 1 < count) sockets_.push_back(open_socket({ip}, 0));
 }
 
 std::unique_ptr<Datapath> open_udp(const Address& local, std::shared_ptr<const EntropyPorts> ports) {

@@ -11,7 +11,7 @@ namespace uet::net {
 /// Send-only sockets on one IP address, one for each entropy value. Endpoints on any threads may share them.
 class EntropyPorts {
  public:
-  /// Throws std::system_error.
+  /// Each endpoint brings one of the `count` itself. Throws std::system_error.
   EntropyPorts(const Ip& ip, unsigned count);
 
   std::span<const FileDescriptor> sockets() const noexcept { return sockets_; }
