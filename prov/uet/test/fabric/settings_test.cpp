@@ -86,7 +86,7 @@ TEST(Settings, EndpointsOfADomainShareTheEntropyPorts) {
   const std::size_t before = udp_sockets().size();
   auto first = site.open_endpoint();
   auto second = site.open_endpoint();
-  EXPECT_EQ(udp_sockets().size(), before + 5 + 2);
+  EXPECT_EQ(udp_sockets().size(), before + 4 + 2 + 2);
   first.reset();
   second.reset();
   EXPECT_EQ(udp_sockets().size(), before);
