@@ -17,7 +17,8 @@ constexpr std::size_t kBurstsPerWindow = 8;
 constexpr std::size_t kAcksPerWindow = 4;
 /// What a small packet counts for in both of those, so that a stream of them is sprayed and acknowledged too.
 constexpr std::size_t kLeastWeight = 2 * kKiB;
-constexpr Duration kMtuCheckInterval = 1ms;
+constexpr Duration kMtuCheckAfterLoss = 1ms;
+constexpr Duration kMtuCheckInterval = 10ms;
 constexpr int kKeepAlivesPerTimeout = 16;
 
 }  // namespace
@@ -36,7 +37,8 @@ OutFlow::OutFlow(Context& context, Peer& peer, const net::Address& address, std:
                .after_write_order = context.config.after_write_order,
                .write_after_read_order = context.config.write_after_read_order,
                .packet_size = packet_size_},
-              context.services} {}
+              context.services},
+      next_mtu_check_{now + kMtuCheckInterval} {}
 
 ses::Outbox& OutFlow::outbox(Time now) {
   if (quiet()) close_idle(now);
@@ -180,8 +182,9 @@ std::size_t OutFlow::send_packet(Lane lane, pds::Target* ack_for, Time now) {
   pds::Initiator& initiator = sender.initiator;
   pds::Transmitter& out = context_.out;
   if (initiator.has_queued()) {
-    follow_mtu(now);
+    if (now - last_mtu_check_ >= kMtuCheckAfterLoss) follow_mtu(now);
   } else {
+    if (now >= next_mtu_check_ && outbox_.packer().unsent_bytes() > kKiB) follow_mtu(now);
     if (initiator.empty() && !outbox_.packer().is_midway(lane)) sender.partly_delivered = false;
     initiator.add(outbox_.take_unsent(lane), now);
   }
@@ -213,10 +216,11 @@ std::size_t OutFlow::send_packet(Lane lane, pds::Target* ack_for, Time now) {
   return packet.size();
 }
 
-/// A loss may be a router's way of saying that our packets are too long. Those already cut get through in fragments.
+/// A loss may mean that our packets are too long, but the kernel can also learn that later, or from another flow.
+/// Those already cut get through in fragments.
 void OutFlow::follow_mtu(Time now) {
-  if (now - last_mtu_check_ < kMtuCheckInterval) return;
   last_mtu_check_ = now;
+  next_mtu_check_ = now + kMtuCheckInterval;
   packet_size_ = std::min(packet_size_, context_.packet_size(address_));
   outbox_.set_packet_size(packet_size_);
 }

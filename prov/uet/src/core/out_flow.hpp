@@ -93,6 +93,7 @@ class OutFlow {
   std::size_t small_bytes_in_a_row_ = 0;
   Time last_keep_alive_;
   Time last_mtu_check_;
+  Time next_mtu_check_;
   pds::Patience patience_{context_.config.peer_timeout};
   /// When to go on sending, if nothing but the budget or a lack of PDC ids stopped us.
   Time resume_ = kNever;

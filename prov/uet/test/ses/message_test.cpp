@@ -55,6 +55,16 @@ TEST(Placement, PacketsShrinkInMidMessageWhenTheRouteDoes) {
   EXPECT_EQ(too_long, 1U);
 }
 
+TEST(Placement, PacketsShrinkEvenIfTheRouteDoesSoWithoutALoss) {
+  Pair pair{{.mtu = 9000}};
+  EXPECT_TRUE(pair.transfer(1 * kMiB));
+  pair.network.set_mtu(1500);
+  pair.network.run_for(20ms);
+  pair.network.set_rule(drop([](const sim::Packet& packet) { return packet.bytes.size() > 1472; }));
+  EXPECT_TRUE(pair.transfer(1 * kMiB));
+  EXPECT_EQ(pair.network.tally().dropped, 0U);
+}
+
 TEST(Order, AnOvertakingMessageWaitsOnlyIfOrderWasAskedFor) {
   for (const bool ordered : {true, false}) {
     Pair pair{{}, {.ordered = ordered}};
