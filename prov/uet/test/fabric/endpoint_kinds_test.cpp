@@ -109,15 +109,20 @@ TEST_F(Scalable, ACounterBindsToAContextAndNotToTheWhole) {
   EXPECT_EQ(fi_scalable_ep_bind(endpoint.get(), &counter->fid, FI_REMOTE_WRITE), -FI_EINVAL);
 }
 
-TEST(SharedContexts, AnEndpointThatClosesCancelsTheReceiveThatItWasFilling) {
+class SharedContexts : public testing::Test {
+ protected:
   const Site site{{.contexts = FI_SHARED_CONTEXT}};
-  const auto transmits =
+  const Owned<fid_stx> transmits =
       make<fid_stx>([&](auto** out) { return fi_stx_context(site.domain.get(), site.info->tx_attr, out, nullptr); });
-  const auto receives =
+  const Owned<fid_ep> receives =
       make<fid_ep>([&](auto** out) { return fi_srx_context(site.domain.get(), site.info->rx_attr, out, nullptr); });
-  const auto av = site.open_av();
+  const Owned<fid_av> av = site.open_av();
+  const std::vector<fid_t> shared{&transmits->fid, &receives->fid};
+};
+
+TEST_F(SharedContexts, AnEndpointThatClosesCancelsTheReceiveThatItWasFilling) {
   const auto cq = site.open_cq(kTaggedFormat);
-  auto endpoint = site.open_endpoint(av, cq, {&transmits->fid, &receives->fid});
+  auto endpoint = site.open_endpoint(av, cq, shared);
 
   // The sender leaves and takes the payload along, so the receive is matched and cannot finish.
   Buffer buffer(8);
@@ -133,15 +138,8 @@ TEST(SharedContexts, AnEndpointThatClosesCancelsTheReceiveThatItWasFilling) {
   EXPECT_EQ(entry.op_context, &buffer);
 }
 
-TEST(SharedContexts, AReceiveCompletesAtTheEndpointThatGotTheMessage) {
-  const Site site{{.contexts = FI_SHARED_CONTEXT}};
-  const auto transmits =
-      make<fid_stx>([&](auto** out) { return fi_stx_context(site.domain.get(), site.info->tx_attr, out, nullptr); });
-  const auto receives =
-      make<fid_ep>([&](auto** out) { return fi_srx_context(site.domain.get(), site.info->rx_attr, out, nullptr); });
-  const auto av = site.open_av();
+TEST_F(SharedContexts, AReceiveCompletesAtTheEndpointThatGotTheMessage) {
   const std::array cqs{site.open_cq(kTaggedFormat), site.open_cq(kTaggedFormat)};
-  const std::vector shared{&transmits->fid, &receives->fid};
   const std::array endpoints{site.open_endpoint(av, cqs[0], shared), site.open_endpoint(av, cqs[1], shared)};
   const std::array addresses{insert(av, name_of(endpoints[0])), insert(av, name_of(endpoints[1]))};
   for (fid_t context : shared) EXPECT_EQ(fi_close(context), -FI_EBUSY);
