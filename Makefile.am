@@ -17,7 +17,9 @@ CLEANFILES = unity-*.cpp
 EXTRA_DIST = autogen.sh NEWS.md README.md
 
 include prov/uet/src/Makefile.include
+include prov/uet/src/net/Makefile.include
 include prov/uet/src/fabric/Makefile.include
+include prov/uet/sim/Makefile.include
 include prov/uet/test/Makefile.include
 include prov/uet/test/fabric/Makefile.include
 include prov/uet/test/system/Makefile.include

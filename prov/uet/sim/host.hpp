@@ -50,6 +50,7 @@ class Host final : private net::PacketSink, private ses::CompletionSink {
   void send(const net::Burst& burst) noexcept override;
   std::size_t max_packet_size(const net::Address& destination) noexcept override;
   unsigned entropy_count() const noexcept override { return kEntropyCount; }
+  bool sprays_each_packet() const noexcept override { return false; }
 
   void complete(const ses::Completion& completion) noexcept override { completions_.push_back(completion); }
   void lost_send(const net::Address& /*peer*/, bool /*tagged*/, ses::Status status) noexcept override {

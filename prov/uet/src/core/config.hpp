@@ -2,8 +2,7 @@
 
 #include <cstdint>
 
-#include "util/bytes.hpp"
-#include "util/time.hpp"
+#include "cc/settings.hpp"
 
 namespace uet::core {
 
@@ -32,8 +31,7 @@ struct Config {
   std::size_t unexpected_messages = 4 * kMiB;
   /// Room for packets that arrive before their turn.
   std::size_t held_bytes = 32 * kMiB;
-  /// The ceiling of each congestion window.
-  std::size_t max_window = 2 * kMiB;
+  cc::Settings congestion;
   /// A PDC closes after this long without work.
   Duration idle_timeout = 1s;
   /// A peer that we wait for fails after this much silence.

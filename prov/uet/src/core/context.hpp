@@ -49,6 +49,8 @@ struct Context {
   std::pmr::unsynchronized_pool_resource held_packets{{.largest_required_pool_block = wire::kMaxPacketSize}};
   /// When a packet of ours last reached its end.
   Time last_delivery;
+  /// How full the receive buffer is, from 0 to 1.
+  double backlog = 0;
   /// A flow had more to send when its turn ended.
   bool turn_cut_short = false;
   /// The endpoint is closing, and takes no new packet.

@@ -66,6 +66,11 @@ ses::Outbox* Engine::find_outbox(const net::Address& peer) noexcept {
   return known != nullptr && known->out_flow() != nullptr ? &known->out_flow()->outbox() : nullptr;
 }
 
+std::optional<cc::Snapshot> Engine::congestion_towards(const net::Address& peer) noexcept {
+  Peer* known = peers_.find(peer);
+  return known != nullptr && known->out_flow() != nullptr ? std::optional{known->out_flow()->snapshot()} : std::nullopt;
+}
+
 void Engine::leave_if_drained(Time now) {
   bool waiting = false;
   peers_.for_each([&](Peer& peer) { waiting = waiting || peer.has_obligations(); });

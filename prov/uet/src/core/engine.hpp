@@ -29,6 +29,8 @@ class Engine : private ses::Outboxes {
     now_ = now;
     dispatcher_.dispatch(packet, now);
   }
+  /// How full the buffer is that the next packets come from, from 0 to 1.
+  void on_backlog(double share) noexcept { context_.backlog = share; }
   /// The application has asked for progress, which ends its burst of sends.
   void on_poll() noexcept { ++polls_; }
   /// Sends what is gathered or due, up to a limit for each peer.
@@ -42,6 +44,8 @@ class Engine : private ses::Outboxes {
   bool closed() const noexcept { return context_.leaving && peers_.empty(); }
 
   const Counters& counters() const noexcept { return context_.counters; }
+  /// Nothing unless we are sending to `peer`.
+  std::optional<cc::Snapshot> congestion_towards(const net::Address& peer) noexcept;
 
  private:
   /// Stands in for the user's sink during a close.

@@ -29,8 +29,11 @@ OutFlow::OutFlow(Context& context, Peer& peer, const net::Address& address, std:
       address_{address},
       closing_{closing},
       packet_size_{context.packet_size(address)},
-      congestion_{.window{{wire::nominal_size(packet_size_), context.config.max_window}, now},
-                  .paths{context.out.sink().entropy_count(), mode() == pds::Mode::kRud, context.random()}},
+      congestion_{
+          .window{{wire::nominal_size(packet_size_), std::min({context.config.congestion.max_window,
+                                                               context.config.congestion.receive_capacity, 2 * kMiB})},
+                  now},
+          .paths{context.out.sink().entropy_count(), mode() == pds::Mode::kRud, context.random()}},
       outbox_{{.peer = address,
                .first = {++context.last_flow, context.random() & UINT32_MAX},
                .ordered = context.config.ordered,

@@ -39,6 +39,9 @@ class OutFlow {
   /// Ends every operation with `status`, and closes the PDCs.
   void abort(ses::Status status, Time now);
   bool ended() const noexcept;
+  cc::Snapshot snapshot() const noexcept {
+    return {congestion_.window.window(), congestion_.window.in_flight(), 0, congestion_.rtt.slow(0)};
+  }
 
  private:
   struct Pdc {

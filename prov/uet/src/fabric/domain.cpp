@@ -79,11 +79,11 @@ void Domain::stop_helper() noexcept {
   if (getpid() == process_) helper_.stop();
 }
 
-std::shared_ptr<const net::EntropyPorts> Domain::entropy_ports(const net::Ip& ip, unsigned count) {
+std::shared_ptr<const net::EntropyPorts> Domain::entropy_ports(const net::Ip& ip, const Settings& settings) {
   const std::scoped_lock lock{entropy_mutex_};
   auto& shared = entropy_ports_[{ip}];
   auto ports = shared.lock();
-  if (!ports) shared = ports = std::make_shared<const net::EntropyPorts>(ip, count);
+  if (!ports) shared = ports = std::make_shared<const net::EntropyPorts>(ip, settings.entropy_ports, settings.classes);
   return ports;
 }
 

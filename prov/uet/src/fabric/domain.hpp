@@ -11,6 +11,7 @@
 #include "fabric/interface_choice.hpp"
 #include "fabric/progress_set.hpp"
 #include "fabric/region_table.hpp"
+#include "fabric/settings.hpp"
 #include "fabric/triggers.hpp"
 #include "net/udp/udp_datapath.hpp"
 
@@ -41,7 +42,7 @@ class Domain : public Object<Domain, fid_domain> {
   }
 
   /// Opens `count` of them, unless an endpoint on `ip` has them open already.
-  std::shared_ptr<const net::EntropyPorts> entropy_ports(const net::Ip& ip, unsigned count);
+  std::shared_ptr<const net::EntropyPorts> entropy_ports(const net::Ip& ip, const Settings& settings);
 
  private:
   Ref<Fabric> fabric_;

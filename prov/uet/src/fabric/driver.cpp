@@ -26,9 +26,10 @@ core::Random seeded_random() {
   return std::mt19937_64{seed};
 }
 
-/// A window larger than the receiver's socket overflows it. Hosts of one job are set up alike, so ours stands for it.
+/// Hosts of one job are set up alike, so our datapath stands for those of our peers.
 core::Config fitted_to(const net::Datapath& datapath, core::Config config) noexcept {
-  config.max_window = std::min(config.max_window, datapath.receive_capacity());
+  config.congestion.receive_capacity = datapath.receive_capacity();
+  config.congestion.trimming = datapath.hears_trims();
   return config;
 }
 
@@ -222,7 +223,7 @@ void Driver::read_packets(Time& now) {
     const std::optional<net::Batch> batch = datapath_->receive();
     last_read_ = now;
     last_read_found_none_ = !batch;
-    if (!batch) return;
+    if (!batch) return engine_->on_backlog(0);
 
     net::Packet packet = batch->whole;
     Bytes rest = packet.bytes;
@@ -235,6 +236,7 @@ void Driver::read_packets(Time& now) {
     bytes += batch->whole.bytes.size();
     if (bytes >= kBytesPerTurn) {
       bytes = 0;
+      engine_->on_backlog(datapath_->backlog());
       engine_->advance(now);
     } else if (was_empty) {
       return;

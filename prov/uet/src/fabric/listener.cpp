@@ -3,9 +3,10 @@
 #include <random>
 
 namespace uet::fabric {
+namespace {
 
-std::unique_ptr<net::Datapath> listen_on(net::Address address, Domain& domain, const Settings& settings) {
-  const auto ports = domain.entropy_ports(address.ip, settings.entropy_ports);
+std::unique_ptr<net::Datapath> open_port(net::Address address, const std::shared_ptr<const net::EntropyPorts>& ports,
+                                         const Settings& settings) {
   if (address.port != 0 || !settings.port_range) return net::open_udp(address, ports);
 
   // A random start keeps ranks from racing for the same port, and a new job from inheriting a dead one's address.
@@ -22,6 +23,17 @@ std::unique_ptr<net::Datapath> listen_on(net::Address address, Domain& domain, c
   }
   fail(FI_EADDRINUSE,
        "every port of FI_UET_PORT_RANGE=" + std::to_string(first) + "-" + std::to_string(last) + " is in use");
+}
+
+}  // namespace
+
+std::unique_ptr<net::Datapath> listen_on(net::Address address, Domain& domain, const Settings& settings) {
+  const auto ports = domain.entropy_ports(address.ip, settings);
+  std::unique_ptr<net::Datapath> datapath = open_port(address, ports, settings);
+  if (settings.classes.trimming && !datapath->hears_trims()) {
+    log(FI_LOG_WARN, FI_LOG_EP_CTRL, "hearing of trimmed packets needs CAP_NET_RAW, so they will count as lost");
+  }
+  return datapath;
 }
 
 }  // namespace uet::fabric

@@ -4,7 +4,7 @@
 
 #include "fabric/error.hpp"
 #include "fabric/provider.hpp"
-#include "fabric/quantity.hpp"
+#include "util/quantity.hpp"
 
 namespace uet::fabric {
 namespace {
@@ -18,6 +18,8 @@ struct Range {
   const Dimension* dimension;
   std::uint64_t least;
   std::uint64_t most;
+  /// Leaves a gap above a `least` of zero.
+  std::uint64_t least_but_zero = 0;
 };
 
 constexpr Range time_from(Duration least) {
@@ -26,8 +28,27 @@ constexpr Range time_from(Duration least) {
 
 constexpr Setting kIface{"iface", "Interface names or subnets to use, best first, separated by commas (default: all)"};
 constexpr Setting kPortRange{"port_range", "UDP ports to listen on, as FIRST-LAST (default: an ephemeral port)"};
-constexpr Setting kDelivery{"delivery",
-                            "rud sprays packets over all paths; rod keeps them on one, in order (default: rud)"};
+
+template <class T>
+using Choices = std::initializer_list<std::pair<std::string_view, T>>;
+
+const Choices<bool> kYesOrNo{{"yes", true},  {"no", false},    {"on", true}, {"off", false},
+                             {"true", true}, {"false", false}, {"1", true},  {"0", false}};
+
+/// Calls `visit(setting, choices, field)` for each setting that is one of a few words.
+void for_each_choice(Settings& settings, auto visit) {
+  visit({"datapath", "udp uses sockets; xdp uses AF_XDP, which needs privilege (default: udp)"},
+        Choices<DatapathKind>{{"udp", DatapathKind::kUdp}, {"xdp", DatapathKind::kXdp}}, settings.datapath);
+  visit({"delivery", "rud sprays packets over all paths; rod keeps them on one, in order (default: rud)"},
+        Choices<core::Delivery>{{"rud", core::Delivery::kSprayed}, {"rod", core::Delivery::kSinglePath}},
+        settings.core.delivery);
+  visit({"congestion", "nscc has senders keep windows; rccc has receivers give credit; both does both (default: nscc)"},
+        Choices<cc::Algorithm>{
+            {"nscc", cc::Algorithm::kNscc}, {"rccc", cc::Algorithm::kRccc}, {"both", cc::Algorithm::kBoth}},
+        settings.core.congestion.algorithm);
+  visit({"trimming", "yes if the switches trim packets that they cannot queue (default: no)"}, kYesOrNo,
+        settings.classes.trimming);
+}
 
 /// Calls `visit(setting, range, field)` for each setting that is a quantity.
 void for_each_quantity(Settings& settings, auto visit) {
@@ -37,7 +58,18 @@ void for_each_quantity(Settings& settings, auto visit) {
         {&kBytes, 0, kMiB * kMiB}, core.unexpected_bytes);
   visit({"unexpected_messages", "Messages with no receive yet that an endpoint keeps"}, {&kCount, 1, kKiB * kMiB},
         core.unexpected_messages);
-  visit({"max_window", "The ceiling of each congestion window"}, {&kBytes, 16 * kKiB, 256 * kMiB}, core.max_window);
+  visit({"max_window", "The ceiling of each congestion window"}, {&kBytes, 16 * kKiB, 256 * kMiB},
+        core.congestion.max_window);
+  visit({"link_rate", "The speed of this host's link; 0 has it measured"},
+        {&kBitsPerSecond, 0, 10'000'000'000'000, 1'000'000}, core.congestion.link_rate);
+  visit({"base_rtt", "The unloaded round trip over the longest path; 0 has it measured"},
+        {&kNanoseconds, 0, Duration{1s}.count()}, core.congestion.base_rtt);
+  constexpr Range kDscp{&kCount, 0, 63};
+  visit({"dscp_data", "The DSCP of requests"}, kDscp, settings.classes.data);
+  visit({"dscp_control", "The DSCP of ACKs and other control packets, 48 unless set if FI_UET_TRIMMING is yes"}, kDscp,
+        settings.classes.control);
+  visit({"dscp_trimmed", "The DSCP that a switch gives a packet when it trims it"}, kDscp, settings.classes.trimmed);
+  visit({"dscp_trimmed_last_hop", "The same at the receiver's own switch"}, kDscp, settings.classes.trimmed_last_hop);
   visit({"idle_timeout", "How long a connection stays open without work"}, time_from(1ms), core.idle_timeout);
   visit({"peer_timeout", "How long a peer may be silent before operations with it fail"}, time_from(10ms),
         core.peer_timeout);
@@ -62,12 +94,14 @@ std::optional<std::string> value_of(const Setting& setting) {
 
 std::optional<std::uint64_t> parse_in(const Range& range, std::string_view text) {
   const auto value = parse_quantity(text, *range.dimension);
-  return value && *value >= range.least && *value <= range.most ? value : std::nullopt;
+  if (!value || (*value != 0 && *value < range.least_but_zero)) return std::nullopt;
+  return *value >= range.least && *value <= range.most ? value : std::nullopt;
 }
 
 std::string describe(const Range& range) {
   const Dimension& dimension = *range.dimension;
-  return std::string{dimension.name} + " from " + format_quantity(range.least, dimension) + " to " +
+  return std::string{range.least_but_zero > 0 ? "0, or " : ""}.append(dimension.name) + " from " +
+         format_quantity(std::max(range.least, range.least_but_zero), dimension) + " to " +
          format_quantity(range.most, dimension);
 }
 
@@ -87,20 +121,38 @@ PortRange parse_port_range(const std::string& text) {
   return {static_cast<std::uint16_t>(*first), static_cast<std::uint16_t>(*last)};
 }
 
-core::Delivery parse_delivery(const std::string& text) {
-  if (boost::iequals(text, "rud", std::locale::classic())) return core::Delivery::kSprayed;
-  if (boost::iequals(text, "rod", std::locale::classic())) return core::Delivery::kSinglePath;
-  refuse(kDelivery, text, "rud or rod");
+template <class T>
+T parse_choice(const Setting& setting, Choices<T> choices, const std::string& text) {
+  std::string allowed;
+  for (const auto& choice : choices) {
+    if (boost::iequals(text, choice.first, std::locale::classic())) return choice.second;
+    if (!allowed.empty()) allowed += &choice == std::prev(choices.end()) ? " or " : ", ";
+    allowed += choice.first;
+  }
+  refuse(setting, text, allowed);
+}
+
+/// Otherwise whole packets would be taken for trimmed ones.
+void check_distinct(const net::TrafficClasses& classes) {
+  for (const std::uint8_t whole : {classes.data, classes.control}) {
+    if (classes.trim_of(static_cast<std::uint8_t>(whole << net::TrafficClasses::kDscpShift)) != net::Trim::kNone) {
+      refuse_setting("DSCP " + std::to_string(whole) +
+                     " is for trimmed packets, so FI_UET_DSCP_DATA and FI_UET_DSCP_CONTROL cannot take it");
+    }
+  }
 }
 
 }  // namespace
 
 void define_settings() noexcept {
   guard<int>([] {
-    for (const Setting& setting : {kIface, kPortRange, kDelivery}) {
+    const auto define = [](const Setting& setting, auto... /*unused*/) {
       fi_param_define(&provider, setting.name, FI_PARAM_STRING, "%s", setting.help);
-    }
+    };
+    define(kIface);
+    define(kPortRange);
     Settings defaults;
+    for_each_choice(defaults, define);
     for_each_quantity(defaults, [](const Setting& setting, const Range& range, auto value) {
       fi_param_define(&provider, setting.name, FI_PARAM_STRING, "%s: %s (default: %s)", setting.help,
                       describe(range).c_str(), format_quantity(magnitude(value), *range.dimension).c_str());
@@ -115,7 +167,10 @@ Settings read_settings() {
     std::erase(settings.interfaces, "");
   }
   if (const auto text = value_of(kPortRange)) settings.port_range = parse_port_range(*text);
-  if (const auto text = value_of(kDelivery)) settings.core.delivery = parse_delivery(*text);
+  for_each_choice(settings, [](const Setting& setting, auto choices, auto& field) {
+    if (const auto text = value_of(setting)) field = parse_choice(setting, choices, *text);
+  });
+  if (settings.classes.trimming) settings.classes.control = net::TrafficClasses::kUsualControl;
   for_each_quantity(settings, []<class Field>(const Setting& setting, const Range& range, Field& field) {
     const auto text = value_of(setting);
     if (!text) return;
@@ -123,6 +178,7 @@ Settings read_settings() {
     if (!value) refuse(setting, *text, describe(range));
     field = static_cast<Field>(*value);
   });
+  check_distinct(settings.classes);
   return settings;
 }
 

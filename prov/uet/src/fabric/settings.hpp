@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "core/config.hpp"
+#include "net/traffic_classes.hpp"
 
 namespace uet::fabric {
 
@@ -15,11 +16,15 @@ struct PortRange {
   std::uint16_t last = 0;
 };
 
+enum class DatapathKind : std::uint8_t { kUdp, kXdp };
+
 struct Settings {
+  DatapathKind datapath = DatapathKind::kUdp;
   /// Names and subnets, in the user's order. Empty allows all.
   std::vector<std::string> interfaces;
   std::optional<PortRange> port_range;
   unsigned entropy_ports = 32;
+  net::TrafficClasses classes;
   core::Config core;
 };
 

@@ -23,6 +23,10 @@ class Datapath : public PacketSink {
   virtual int wait_fd() const noexcept = 0;
   /// How many bytes can wait for `receive` before some are dropped.
   virtual std::size_t receive_capacity() const noexcept = 0;
+  /// The share of that room which is taken, from 0 to 1.
+  virtual double backlog() const noexcept = 0;
+  /// Whether `receive` gives trimmed packets.
+  virtual bool hears_trims() const noexcept = 0;
   /// Fills in the counters that only the datapath knows.
   virtual void report(Counters& counters) const noexcept = 0;
 };

@@ -17,11 +17,18 @@ enum class Entropy : std::uint8_t {
   kQuickest = 1,       ///< The cheapest for a run of packets to one peer.
 };
 
+enum class TrafficClass : std::uint8_t { kData, kControl };
+
+/// Where a switch cut a packet down to its headers, if one did.
+enum class Trim : std::uint8_t { kNone, kInFabric, kLastHop };
+
 /// One received UDP payload. It is valid only during the call that hands it over.
 struct Packet {
   Address source;  ///< Its port is the sender's entropy, not its name.
   Bytes bytes;
   bool congestion_experienced = false;
+  /// The bytes of a trimmed packet are the start of the original, and no checksum covers them.
+  Trim trim = Trim::kNone;
 };
 
 inline constexpr std::size_t kMaxBurstPackets = 64;
@@ -31,6 +38,7 @@ inline constexpr std::size_t kMaxBurstBytes = 65'507;
 struct Burst {
   Address destination;
   Entropy entropy{};
+  TrafficClass traffic_class = TrafficClass::kData;
   std::size_t packet_size = 0;
   std::size_t size = 0;
   std::span<const iovec> pieces;
@@ -56,6 +64,8 @@ class PacketSink {
   virtual std::size_t max_packet_size(const Address& destination) noexcept = 0;
   /// Entropy values run from 0 to one less than this.
   virtual unsigned entropy_count() const noexcept = 0;
+  /// Whether packets cost the same one by one as in bursts, so that each should take a path of its own.
+  virtual bool sprays_each_packet() const noexcept = 0;
 };
 
 }  // namespace uet::net

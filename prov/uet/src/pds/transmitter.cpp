@@ -16,6 +16,7 @@ void Transmitter::send_control(const net::Address& to, net::Entropy entropy, Byt
   const std::size_t size = header.size() + body.size();
   send({.destination = to,
         .entropy = entropy,
+        .traffic_class = net::TrafficClass::kControl,
         .packet_size = size,
         .size = size,
         .pieces = std::span{pieces}.first(body.empty() ? 1 : 2)},

@@ -21,6 +21,10 @@ struct Counters {
   std::uint64_t rx_held = 0;
   std::uint64_t rx_placed_bytes = 0;
   std::uint64_t rx_staged_bytes = 0;
+  std::uint64_t tx_xdp_packets = 0;
+  std::uint64_t rx_xdp_packets = 0;
+  std::uint64_t rx_xdp_dropped = 0;
+  std::uint64_t rx_bad_checksums = 0;
   std::uint64_t acks_sent = 0;
   std::uint64_t acks_bundled = 0;
   std::uint64_t nacks_sent = 0;
@@ -30,6 +34,13 @@ struct Counters {
   std::uint64_t lost_by_entropy = 0;
   std::uint64_t lost_by_probe = 0;
   std::uint64_t lost_by_timeout = 0;
+  std::uint64_t trims_received = 0;
+  std::uint64_t lost_by_trim = 0;
+  std::uint64_t marks_received = 0;
+  std::uint64_t penalties_received = 0;
+  std::uint64_t credits_sent = 0;
+  std::uint64_t credit_waits = 0;
+  std::uint64_t credit_requests = 0;
   std::uint64_t sends_deferred = 0;
   std::uint64_t sends_by_rendezvous = 0;
   std::uint64_t remote_accesses = 0;
@@ -38,6 +49,8 @@ struct Counters {
   std::uint64_t pdcs_opened = 0;
   std::uint64_t peer_failures = 0;
   // These are levels: they fall again.
+  std::uint64_t xdp_queues = 0;
+  std::uint64_t xdp_zero_copy_queues = 0;
   std::uint64_t open_pdcs = 0;
   std::uint64_t active_peers = 0;
   std::uint64_t held_bytes = 0;
@@ -67,6 +80,10 @@ inline constexpr std::array kNamedCounters{
     UET_COUNTER(rx_held),
     UET_COUNTER(rx_placed_bytes),
     UET_COUNTER(rx_staged_bytes),
+    UET_COUNTER(tx_xdp_packets),
+    UET_COUNTER(rx_xdp_packets),
+    UET_COUNTER(rx_xdp_dropped),
+    UET_COUNTER(rx_bad_checksums),
     UET_COUNTER(acks_sent),
     UET_COUNTER(acks_bundled),
     UET_COUNTER(nacks_sent),
@@ -76,6 +93,13 @@ inline constexpr std::array kNamedCounters{
     UET_COUNTER(lost_by_entropy),
     UET_COUNTER(lost_by_probe),
     UET_COUNTER(lost_by_timeout),
+    UET_COUNTER(trims_received),
+    UET_COUNTER(lost_by_trim),
+    UET_COUNTER(marks_received),
+    UET_COUNTER(penalties_received),
+    UET_COUNTER(credits_sent),
+    UET_COUNTER(credit_waits),
+    UET_COUNTER(credit_requests),
     UET_COUNTER(sends_deferred),
     UET_COUNTER(sends_by_rendezvous),
     UET_COUNTER(remote_accesses),
@@ -83,6 +107,8 @@ inline constexpr std::array kNamedCounters{
     UET_COUNTER(rewinds),
     UET_COUNTER(pdcs_opened),
     UET_COUNTER(peer_failures),
+    UET_COUNTER(xdp_queues),
+    UET_COUNTER(xdp_zero_copy_queues),
     UET_COUNTER(open_pdcs),
     UET_COUNTER(active_peers),
     UET_COUNTER(held_bytes),

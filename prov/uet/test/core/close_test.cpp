@@ -68,7 +68,7 @@ TEST(Close, ASendThatWasNeverMatchedDoesNotSucceed) {
 }
 
 TEST(Close, DropsOpenOperationsSilentlyAndFailsTheirOtherEnds) {
-  Pair pair{{}, {.max_window = 64 * kKiB}};
+  Pair pair{{}, {.congestion{.max_window = 64 * kKiB}}};
   const Buffer& received = pair.receive(8 * kMiB);
   pair.receive(pair.sender, 10, 0);
   pair.send(8 * kMiB);
@@ -80,7 +80,7 @@ TEST(Close, DropsOpenOperationsSilentlyAndFailsTheirOtherEnds) {
 }
 
 TEST(Close, FailsASendThatIsUnderWayToUs) {
-  Pair pair{{}, {.max_window = 64 * kKiB}};
+  Pair pair{{}, {.congestion{.max_window = 64 * kKiB}}};
   pair.receive(8 * kMiB);
   const Buffer& sent = pair.send(8 * kMiB);
   pair.network.run_for(50us);

@@ -1,5 +1,5 @@
-#include "fabric/quantity.hpp"
 #include "test/fabric/harness.hpp"
+#include "util/quantity.hpp"
 
 namespace uet::test {
 namespace {

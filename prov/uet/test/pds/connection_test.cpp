@@ -191,7 +191,7 @@ TEST(Connection, AReceiveFailsWhenALivePeerGivesUpOnItsPayload) {
 }
 
 TEST(Connection, AJobThatWasSuspendedAsAWholeGoesOn) {
-  Pair pair{{}, {.max_window = 64 * kKiB}};
+  Pair pair{{}, {.congestion{.max_window = 64 * kKiB}}};
   const Buffer& received = pair.receive(1 * kMiB);
   const Buffer& sent = pair.send(1 * kMiB);
   pair.network.run_for(30us);

@@ -59,7 +59,7 @@ TEST(Access, AWriteLandsOutOfOrderAndIsReportedOnlyWhenWhole) {
 
 TEST(Access, AReadIsReportedOnlyWhenItsMemoryMayBeReused) {
   for (const std::size_t size : {8 * std::size_t{1}, 10 * kKiB, 1 * kMiB}) {
-    RegionPair pair{{.loss = 0.1}, {.max_window = 64 * kKiB}};
+    RegionPair pair{{.loss = 0.1}, {.congestion{.max_window = 64 * kKiB}}};
     const Buffer expected(pair.memory.begin(), pair.memory.begin() + static_cast<std::ptrdiff_t>(size));
     const Buffer& read = pair.access(Access::kRead, size);
     ASSERT_TRUE(pair.network.run_until([&] { return !pair.receiver.accesses().empty(); }, 1s));
@@ -86,7 +86,7 @@ TEST(Access, AMissingRightFailsOneOperationAndTouchesNothing) {
 
 TEST(Access, ARegionClosedInMidTransferIsNeverTouchedAgain) {
   for (const Access kind : {Access::kWrite, Access::kRead}) {
-    RegionPair pair{{.loss = 0.05}, {.max_window = 64 * kKiB}};
+    RegionPair pair{{.loss = 0.05}, {.congestion{.max_window = 64 * kKiB}}};
     const Buffer& buffer = pair.access(kind, 1 * kMiB);
     const Counters& landing = (kind == Access::kWrite ? pair.receiver : pair.sender).counters();
     ASSERT_TRUE(pair.network.run_until([&] { return landing.rx_placed_bytes > 100 * kKiB; }, 1s));
@@ -109,7 +109,7 @@ TEST(Access, IsServedWhileUnexpectedPayloadsAreAtTheirCap) {
 }
 
 TEST(Access, AReadFromADeadPeerFails) {
-  RegionPair pair{{}, {.max_window = 64 * kKiB}};
+  RegionPair pair{{}, {.congestion{.max_window = 64 * kKiB}}};
   const Buffer& begun = pair.access(Access::kRead, 1 * kMiB);
   const Buffer& fenced = pair.access(Access::kRead, 8, {.fence = true});
   pair.network.run_for(30us);
@@ -122,7 +122,7 @@ TEST(Access, AReadFromADeadPeerFails) {
 }
 
 TEST(Access, ACloseDeliversAnInjectedWriteAndAnAnswerThatIsUnderWay) {
-  RegionPair pair{{.loss = 0.2}, {.max_window = 64 * kKiB}};
+  RegionPair pair{{.loss = 0.2}, {.congestion{.max_window = 64 * kKiB}}};
   const Buffer& read = pair.access(Access::kRead, 1 * kMiB);
   ASSERT_TRUE(pair.network.run_until([&] { return pair.receiver.counters().remote_accesses > 0; }, 1s));
   pair.receiver.begin_close();
@@ -236,7 +236,7 @@ TEST(MultiReceive, ABufferIsReleasedOnlyAfterItsSlowestMessage) {
 
 TEST(Cancel, OfAMatchedReceiveLeavesItsBufferAlone) {
   for (const bool deferred : {false, true}) {
-    Pair pair{{}, {.max_window = 64 * kKiB}};
+    Pair pair{{}, {.congestion{.max_window = 64 * kKiB}}};
     const Buffer& sent = pair.send(8 * kMiB);
     if (deferred) pair.network.run_for(1ms);
     const Buffer& received = pair.receive(8 * kMiB);

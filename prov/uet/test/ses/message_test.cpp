@@ -39,7 +39,7 @@ TEST(Placement, PacketSizeFollowsTheMtu) {
 }
 
 TEST(Placement, PacketsShrinkInMidMessageWhenTheRouteDoes) {
-  Pair pair{{.mtu = 9000}, {.max_window = 64 * kKiB}};
+  Pair pair{{.mtu = 9000}, {.congestion{.max_window = 64 * kKiB}}};
   const Buffer& received = pair.receive(1 * kMiB);
   const Buffer& sent = pair.send(1 * kMiB);
   pair.network.set_mtu(1500);
@@ -80,7 +80,7 @@ TEST(Order, AnOvertakingMessageWaitsOnlyIfOrderWasAskedFor) {
 }
 
 TEST(Order, ASmallMessageDoesNotWaitForLargeOnesBeforeIt) {
-  Pair pair{{}, {.max_window = 64 * kKiB}};
+  Pair pair{{}, {.congestion{.max_window = 64 * kKiB}}};
   const Buffer& first = pair.receive(4 * kMiB);
   const Buffer& second = pair.receive(4 * kMiB);
   const Buffer& third = pair.receive(10);
@@ -150,7 +150,7 @@ TEST_P(Unexpected, PastTheCapPayloadsWaitAtTheSenderAndAnyCanBeReceived) {
 INSTANTIATE_TEST_SUITE_P(Sizes, Unexpected, testing::Values(1000, 10'000, 100'000));
 
 TEST(UnexpectedMessage, ALargeOneStopsAfterAWindow) {
-  Pair pair{{}, {.max_window = 64 * kKiB}};
+  Pair pair{{}, {.congestion{.max_window = 64 * kKiB}}};
   const Buffer& sent = pair.send(16 * kMiB);
   pair.network.run_for(1s);
   EXPECT_LT(pair.sender.counters().tx_bytes, 256 * kKiB);

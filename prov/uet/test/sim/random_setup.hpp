@@ -30,11 +30,12 @@ inline core::Config random_config(std::mt19937_64& random) {
                       .unexpected_bytes = one_of<std::size_t>(random, {0, 16 * kKiB, 256 * kKiB, 64 * kMiB}),
                       .unexpected_messages = one_of<std::size_t>(random, {3, 4 * kMiB, 4 * kMiB}),
                       .held_bytes = one_of<std::size_t>(random, {0, 32 * kKiB, 32 * kMiB, 32 * kMiB}),
-                      .max_window = one_of<std::size_t>(random, {8 * kKiB, 200 * kKiB, 2 * kMiB}),
+                      .congestion{.max_window = one_of<std::size_t>(random, {8 * kKiB, 200 * kKiB, 2 * kMiB})},
                       .idle_timeout = one_of<Duration>(random, {50us, 2ms, 1s})};
   if (random() % 8 == 0) {
     config.delivery = core::Delivery::kSinglePath;
-    config.max_window = 16 * kKiB;  // Under jitter, go-back-N sends a window for each packet that gets through.
+    config.congestion.max_window =
+        16 * kKiB;  // Under jitter, go-back-N sends a window for each packet that gets through.
   }
   return config;
 }

@@ -1,60 +1,28 @@
 #include "net/udp/udp_datapath.hpp"
 
-#include <netinet/udp.h>
-#include <sys/syscall.h>
+#include <linux/sock_diag.h>
+#include <sys/epoll.h>
 #include <tsl/robin_set.h>
 
-#include <cstring>
-
-#include "net/socket_address.hpp"
+#include "net/udp/socket_options.hpp"
+#include "net/udp/trim_tap.hpp"
 
 namespace uet::net {
 namespace {
 
-/// The kernel caps these at rmem_max and wmem_max.
-constexpr int kReceiveBuffer = 16 * kMiB;
-constexpr int kSendBuffer = 4 * kMiB;
 constexpr std::size_t kEthernetMtu = 1500;
 /// The kernel starts each copy so slowly that packets up to this size are quicker joined here first.
 constexpr std::size_t kJoinLimit = 2 * kKiB;
 /// The listening one and the quickest one.
 constexpr unsigned kOwnSockets = 2;
 constexpr std::uint64_t kRunToConnect = 4;
-constexpr int kEcnMask = 0b11;
-constexpr int kEcnCapable = 0b10;
 
-/// The socket options whose names differ between the two families.
-struct Family {
-  int domain;
-  int level;
-  int traffic_class;
-  int receive_traffic_class;
-  int mtu_discovery;
-  int mtu;
-  std::size_t header_size;
-};
-constexpr Family kIpv4{AF_INET, IPPROTO_IP, IP_TOS, IP_RECVTOS, IP_MTU_DISCOVER, IP_MTU, 20 + 8};
-constexpr Family kIpv6{AF_INET6, IPPROTO_IPV6, IPV6_TCLASS, IPV6_RECVTCLASS, IPV6_MTU_DISCOVER, IPV6_MTU, 40 + 8};
-static_assert(IP_PMTUDISC_WANT == IPV6_PMTUDISC_WANT);
-
-const Family& family_of(const Ip& ip) noexcept { return ip.is_v4() ? kIpv4 : kIpv6; }
-
-void set_option(const FileDescriptor& socket, int level, int name, int value) {
-  check_errno(setsockopt(socket.get(), level, name, &value, sizeof value), "setsockopt");
-}
-
-std::optional<int> get_option(const FileDescriptor& socket, int level, int name) noexcept {
-  int value = 0;
-  socklen_t size = sizeof value;
-  return getsockopt(socket.get(), level, name, &value, &size) == 0 ? std::optional{value} : std::nullopt;
-}
-
-FileDescriptor open_socket(const Address& local, int receive_buffer) {
+FileDescriptor open_socket(const Address& local, int receive_buffer, const TrafficClasses& classes) {
   const Family& family = family_of(local.ip);
   FileDescriptor socket{check_errno(::socket(family.domain, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0), "socket")};
   set_option(socket, SOL_SOCKET, SO_RCVBUF, receive_buffer);
   set_option(socket, SOL_SOCKET, SO_SNDBUF, kSendBuffer);
-  set_option(socket, family.level, family.traffic_class, kEcnCapable);
+  set_option(socket, family.level, family.traffic_class, classes.byte_for(TrafficClass::kData));
   // Only a packet that was cut before the route's MTU shrank is ever fragmented.
   set_option(socket, family.level, family.mtu_discovery, IP_PMTUDISC_WANT);
   const SocketAddress address{local};
@@ -62,26 +30,35 @@ FileDescriptor open_socket(const Address& local, int receive_buffer) {
   return socket;
 }
 
-/// Room for the control messages that we send or receive.
-struct alignas(cmsghdr) ControlMessages {
-  std::array<std::byte, 2 * CMSG_SPACE(sizeof(int))> bytes;
+/// A trim tap, and a descriptor that is readable when it or the UDP socket is.
+struct Trims {
+  Trims(const Address& local, const TrafficClasses& classes, const FileDescriptor& socket) : tap{local, classes} {
+    epoll_event readable{.events = EPOLLIN};
+    for (const int fd : {tap.fd(), socket.get()}) {
+      check_errno(epoll_ctl(either.get(), EPOLL_CTL_ADD, fd, &readable), "epoll_ctl");
+    }
+  }
+
+  TrimTap tap;
+  FileDescriptor either{check_errno(epoll_create1(EPOLL_CLOEXEC), "epoll_create1")};
+  bool tap_is_next = false;
 };
 
-// The data path calls the kernel directly. The C library's wrappers are cancellation points, which cost two atomic
-// operations a call, and would unwind through code that holds the endpoint's lock.
 class UdpDatapath final : public Datapath {
  public:
   UdpDatapath(const Address& local, std::shared_ptr<const EntropyPorts> ports)
       : family_{family_of(local.ip)},
         ports_{std::move(ports)},
-        socket_{open_socket(local, kReceiveBuffer)},
-        quickest_{open_socket({local.ip}, 0)} {
+        classes_{ports_->classes()},
+        socket_{open_socket(local, kReceiveBuffer, classes_)},
+        quickest_{open_socket({local.ip}, 0, classes_)} {
     set_option(socket_, SOL_UDP, UDP_GRO, 1);
     set_option(socket_, family_.level, family_.receive_traffic_class, 1);
     SocketAddress bound{local};
     socklen_t size = bound.size();
     check_errno(getsockname(socket_.get(), bound.get(), &size), "getsockname");
     address_ = *from_sockaddr(bound.get());
+    if (classes_.trimming) listen_for_trims();
   }
 
   void send(const Burst& burst) noexcept override {
@@ -105,38 +82,30 @@ class UdpDatapath final : public Datapath {
     return kOwnSockets + static_cast<unsigned>(ports_->sockets().size());
   }
 
-  std::optional<Batch> receive() noexcept override {
-    sockaddr_in6 source;
-    iovec buffer{buffer_.data(), buffer_.size()};
-    ControlMessages control;
-    msghdr message{.msg_name = &source,
-                   .msg_namelen = sizeof source,
-                   .msg_iov = &buffer,
-                   .msg_iovlen = 1,
-                   .msg_control = &control,
-                   .msg_controllen = sizeof control};
-    const ssize_t size = syscall(SYS_recvmsg, socket_.get(), &message, 0);
-    if (size < 0) return std::nullopt;
+  bool sprays_each_packet() const noexcept override { return false; }
 
-    Batch batch{{*from_sockaddr(&source), std::span{buffer_}.first(size)}, static_cast<std::size_t>(size)};
-    for (cmsghdr* each = CMSG_FIRSTHDR(&message); each != nullptr; each = CMSG_NXTHDR(&message, each)) {
-      int value = *CMSG_DATA(each);  // IPv4 gives its traffic class as one byte.
-      if (each->cmsg_len == CMSG_LEN(sizeof value)) std::memcpy(&value, CMSG_DATA(each), sizeof value);
-      if (each->cmsg_level == SOL_UDP) {
-        batch.packet_size = value;
-      } else {
-        batch.whole.congestion_experienced = (value & kEcnMask) == kEcnMask;
-      }
-    }
-    return batch;
+  std::optional<Batch> receive() noexcept override {
+    if (!trims_) return receive_whole();
+    // They take turns, so that neither starves the other.
+    trims_->tap_is_next = !trims_->tap_is_next;
+    const std::optional<Batch> batch = trims_->tap_is_next ? receive_trimmed() : receive_whole();
+    if (batch) return batch;
+    return trims_->tap_is_next ? receive_whole() : receive_trimmed();
   }
 
   Address address() const noexcept override { return address_; }
-  int wait_fd() const noexcept override { return socket_.get(); }
+  int wait_fd() const noexcept override { return (trims_ ? trims_->either : socket_).get(); }
+  bool hears_trims() const noexcept override { return trims_.has_value(); }
 
   /// The kernel reports twice what was set, the second half being for its own overhead.
   std::size_t receive_capacity() const noexcept override {
     return get_option(socket_, SOL_SOCKET, SO_RCVBUF).value_or(0) / 2;
+  }
+
+  double backlog() const noexcept override {
+    const auto memory = get_option<std::array<std::uint32_t, SK_MEMINFO_RCVBUF + 1>>(socket_, SOL_SOCKET, SO_MEMINFO);
+    return memory ? std::min(1.0, static_cast<double>((*memory)[SK_MEMINFO_RMEM_ALLOC]) / (*memory)[SK_MEMINFO_RCVBUF])
+                  : 0;
   }
 
   void report(Counters& counters) const noexcept override {
@@ -145,6 +114,31 @@ class UdpDatapath final : public Datapath {
   }
 
  private:
+  void listen_for_trims() {
+    try {
+      trims_.emplace(address_, classes_, socket_);
+    } catch (const std::system_error& error) {
+      // Without the privilege a trim is a loss like any other.
+      if (error.code() != std::errc::operation_not_permitted) throw;
+    }
+  }
+
+  std::optional<Batch> receive_whole() noexcept {
+    while (const std::optional<Datagram> datagram = receive_datagram(socket_, buffer_)) {
+      const Trim trim = classes_.trim_of(datagram->traffic_class);
+      // One that a switch has given a correct length reaches the tap too.
+      if (trim != Trim::kNone && trims_) continue;
+      return Batch{{datagram->source, datagram->bytes, TrafficClasses::is_marked(datagram->traffic_class), trim},
+                   datagram->segment_size};
+    }
+    return std::nullopt;
+  }
+
+  std::optional<Batch> receive_trimmed() noexcept {
+    const std::optional<Packet> packet = trims_->tap.receive();
+    return packet ? std::optional{Batch{*packet, packet->bytes.size()}} : std::nullopt;
+  }
+
   bool send_pieces(const Burst& burst, std::span<const iovec> pieces, bool segmented) noexcept {
     if (burst.entropy != Entropy::kQuickest) {
       const auto index = static_cast<std::size_t>(burst.entropy);
@@ -178,7 +172,9 @@ class UdpDatapath final : public Datapath {
       joined = join(pieces);
       pieces = {&joined, 1};
     }
-    if (!segmented && pieces.size() == 1) {
+    const std::uint8_t traffic_class = classes_.byte_for(burst.traffic_class);
+    const bool other_class = traffic_class != classes_.byte_for(TrafficClass::kData);
+    if (!segmented && !other_class && pieces.size() == 1) {
       return syscall(SYS_sendto, socket.get(), pieces[0].iov_base, pieces[0].iov_len, 0, name,
                      std::size_t{name_size}) >= 0;
     }
@@ -188,14 +184,8 @@ class UdpDatapath final : public Datapath {
                    .msg_namelen = name_size,
                    .msg_iov = const_cast<iovec*>(pieces.data()),
                    .msg_iovlen = pieces.size()};
-    if (segmented) {
-      const auto size = static_cast<std::uint16_t>(burst.packet_size);
-      message.msg_control = &control;
-      message.msg_controllen = CMSG_SPACE(sizeof size);
-      const cmsghdr header{.cmsg_len = CMSG_LEN(sizeof size), .cmsg_level = SOL_UDP, .cmsg_type = UDP_SEGMENT};
-      std::memcpy(control.bytes.data(), &header, sizeof header);
-      std::memcpy(&control.bytes[CMSG_LEN(0)], &size, sizeof size);
-    }
+    if (segmented) control.add_to(message, SOL_UDP, UDP_SEGMENT, static_cast<std::uint16_t>(burst.packet_size));
+    if (other_class) control.add_to(message, family_.level, family_.traffic_class, int{traffic_class});
     return syscall(SYS_sendmsg, socket.get(), &message, 0) >= 0;
   }
 
@@ -235,8 +225,10 @@ class UdpDatapath final : public Datapath {
 
   const Family& family_;
   std::shared_ptr<const EntropyPorts> ports_;
+  TrafficClasses classes_;
   FileDescriptor socket_;
   FileDescriptor quickest_;
+  std::optional<Trims> trims_;
   std::optional<Address> connected_to_;
   Address last_destination_;
   std::uint64_t run_ = 0;
@@ -251,10 +243,10 @@ class UdpDatapath final : public Datapath {
 
 }  // namespace
 
-EntropyPorts::EntropyPorts(const Ip& ip, unsigned count) {
+EntropyPorts::EntropyPorts(const Ip& ip, unsigned count, const TrafficClasses& classes) : classes_{classes} {
   sockets_.reserve(count);
   // Nobody reads these sockets, so they get the smallest receive buffer there is.
-  while (sockets_.size() + 1 < count) sockets_.push_back(open_socket({ip}, 0));
+  while (sockets_.size() + 1 < count) sockets_.push_back(open_socket({ip}, 0, classes));
 }
 
 std::unique_ptr<Datapath> open_udp(const Address& local, std::shared_ptr<const EntropyPorts> ports) {

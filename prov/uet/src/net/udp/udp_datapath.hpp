@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "net/datapath.hpp"
+#include "net/traffic_classes.hpp"
 #include "util/file_descriptor.hpp"
 
 namespace uet::net {
@@ -12,11 +13,13 @@ namespace uet::net {
 class EntropyPorts {
  public:
   /// Each endpoint brings one of the `count` itself. Throws std::system_error.
-  EntropyPorts(const Ip& ip, unsigned count);
+  EntropyPorts(const Ip& ip, unsigned count, const TrafficClasses& classes);
 
   std::span<const FileDescriptor> sockets() const noexcept { return sockets_; }
+  const TrafficClasses& classes() const noexcept { return classes_; }
 
  private:
+  TrafficClasses classes_;
   std::vector<FileDescriptor> sockets_;
 };
 

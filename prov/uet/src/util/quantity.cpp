@@ -1,11 +1,11 @@
-#include "fabric/quantity.hpp"
+#include "util/quantity.hpp"
 
 #include <array>
 #include <boost/algorithm/string/predicate.hpp>
 #include <charconv>
 #include <cmath>
 
-namespace uet::fabric {
+namespace uet {
 namespace {
 
 constexpr std::uint64_t kSecond = 1'000'000'000;
@@ -25,6 +25,12 @@ constexpr std::array<Unit, 5> kTimeUnits{{
     {"min m mins minute minutes", 60 * kSecond},
     {"h hour hours", 3600 * kSecond},
 }};
+constexpr std::array<Unit, 4> kRateUnits{{
+    {"kbit kbit/s kb/s kbps k", 1000},
+    {"Mbit Mbit/s Mb/s Mbps M", 1'000'000},
+    {"Gbit Gbit/s Gb/s Gbps GbE G", 1'000'000'000},
+    {"Tbit Tbit/s Tb/s Tbps T", 1'000'000'000'000},
+}};
 
 std::optional<std::uint64_t> factor_of(std::string_view spelling, const Dimension& dimension) {
   if (spelling.empty()) return dimension.bare_factor;
@@ -40,6 +46,7 @@ std::optional<std::uint64_t> factor_of(std::string_view spelling, const Dimensio
 
 constinit const Dimension kCount{"a whole number", kCountUnits, 1};
 constinit const Dimension kBytes{"a size (B, KiB, MiB, GiB, TiB)", kByteUnits, 1};
+constinit const Dimension kBitsPerSecond{"a rate (Mbit, Gbit, Tbit)", kRateUnits, 1};
 constinit const Dimension kNanoseconds{"a time (us, ms, s, min, h)", kTimeUnits, kSecond};
 
 std::optional<std::uint64_t> parse_quantity(std::string_view text, const Dimension& dimension) {
@@ -63,4 +70,4 @@ std::string format_quantity(std::uint64_t value, const Dimension& dimension) {
   return text;
 }
 
-}  // namespace uet::fabric
+}  // namespace uet

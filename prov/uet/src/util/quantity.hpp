@@ -7,7 +7,7 @@
 #include <string>
 #include <string_view>
 
-namespace uet::fabric {
+namespace uet {
 
 struct Unit {
   std::string_view spellings;  ///< Separated by spaces, the usual one first.
@@ -23,6 +23,7 @@ struct Dimension {
 extern const Dimension kCount;
 extern const Dimension kBytes;
 extern const Dimension kNanoseconds;
+extern const Dimension kBitsPerSecond;
 
 /// Reads "64MiB" or "1.5 s", in any case. A bare count or size must be whole.
 std::optional<std::uint64_t> parse_quantity(std::string_view text, const Dimension& dimension);
@@ -30,4 +31,4 @@ std::optional<std::uint64_t> parse_quantity(std::string_view text, const Dimensi
 /// Uses the largest unit that leaves a whole number.
 std::string format_quantity(std::uint64_t value, const Dimension& dimension);
 
-}  // namespace uet::fabric
+}  // namespace uet

@@ -1,0 +1,96 @@
+// The socket calls that UDP and raw sockets share, for both IP versions.
+#pragma once
+
+#include <netinet/udp.h>
+#include <sys/syscall.h>
+
+#include <cstring>
+
+#include "net/socket_address.hpp"
+#include "util/bytes.hpp"
+#include "util/file_descriptor.hpp"
+
+namespace uet::net {
+
+/// The kernel caps these at rmem_max and wmem_max.
+inline constexpr int kReceiveBuffer = 16 * kMiB;
+inline constexpr int kSendBuffer = 4 * kMiB;
+
+/// The socket options whose names differ between the two families.
+struct Family {
+  int domain;
+  int level;
+  int traffic_class;
+  int receive_traffic_class;
+  int mtu_discovery;
+  int mtu;
+  std::size_t header_size;
+};
+inline constexpr Family kIpv4{AF_INET, IPPROTO_IP, IP_TOS, IP_RECVTOS, IP_MTU_DISCOVER, IP_MTU, 20 + 8};
+inline constexpr Family kIpv6{AF_INET6,          IPPROTO_IPV6, IPV6_TCLASS, IPV6_RECVTCLASS,
+                              IPV6_MTU_DISCOVER, IPV6_MTU,     40 + 8};
+static_assert(IP_PMTUDISC_WANT == IPV6_PMTUDISC_WANT);
+
+inline const Family& family_of(const Ip& ip) noexcept { return ip.is_v4() ? kIpv4 : kIpv6; }
+
+inline void set_option(const FileDescriptor& socket, int level, int name, int value) {
+  check_errno(setsockopt(socket.get(), level, name, &value, sizeof value), "setsockopt");
+}
+
+template <class T = int>
+std::optional<T> get_option(const FileDescriptor& socket, int level, int name) noexcept {
+  T value{};
+  socklen_t size = sizeof value;
+  return getsockopt(socket.get(), level, name, &value, &size) == 0 ? std::optional{value} : std::nullopt;
+}
+
+/// Room for the control messages that we send or receive: a segment size and a traffic class.
+struct alignas(cmsghdr) ControlMessages {
+  template <class T>
+  void add_to(msghdr& message, int level, int type, T value) noexcept {
+    const cmsghdr header{.cmsg_len = CMSG_LEN(sizeof value), .cmsg_level = level, .cmsg_type = type};
+    std::memcpy(&bytes[message.msg_controllen], &header, sizeof header);
+    std::memcpy(&bytes[message.msg_controllen + CMSG_LEN(0)], &value, sizeof value);
+    message.msg_control = this;
+    message.msg_controllen += CMSG_SPACE(sizeof value);
+  }
+
+  std::array<std::byte, 2 * CMSG_SPACE(sizeof(int))> bytes;
+};
+
+struct Datagram {
+  Address source;
+  Bytes bytes;
+  std::size_t segment_size;
+  std::uint8_t traffic_class = 0;
+};
+
+// The data path calls the kernel directly. The C library's wrappers are cancellation points, which cost two atomic
+// operations a call, and would unwind through code that holds the endpoint's lock.
+inline std::optional<Datagram> receive_datagram(const FileDescriptor& socket, MutableBytes room) noexcept {
+  sockaddr_in6 source;
+  iovec buffer{room.data(), room.size()};
+  ControlMessages control;
+  msghdr message{.msg_name = &source,
+                 .msg_namelen = sizeof source,
+                 .msg_iov = &buffer,
+                 .msg_iovlen = 1,
+                 .msg_control = &control,
+                 .msg_controllen = sizeof control};
+  const ssize_t size = syscall(SYS_recvmsg, socket.get(), &message, 0);
+  if (size < 0) return std::nullopt;
+
+  Datagram datagram{*from_sockaddr(&source), room.first(size), static_cast<std::size_t>(size)};
+  for (cmsghdr* each = CMSG_FIRSTHDR(&message); each != nullptr; each = CMSG_NXTHDR(&message, each)) {
+    int value = *CMSG_DATA(each);  // IPv4 gives its traffic class as one byte.
+    if (each->cmsg_len == CMSG_LEN(sizeof value)) std::memcpy(&value, CMSG_DATA(each), sizeof value);
+    if (each->cmsg_level == SOL_UDP) {
+      datagram.segment_size = value;
+    } else {
+      datagram.traffic_class = static_cast<std::uint8_t>(value);
+    }
+  }
+  return datagram;
+}
+
+}  // namespace uet::net
