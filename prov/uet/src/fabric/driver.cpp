@@ -13,6 +13,8 @@ namespace {
 constexpr Duration kTick = 500us;
 /// A socket that was read this recently has gathered little since.
 constexpr Duration kRecentRead = 10us;
+/// A packet that cannot have waited this long in the socket is taken to have just arrived.
+constexpr Duration kNoticeableWait = 40us;
 /// One progress call reads at most this many batches, so that it returns under any load.
 constexpr int kBatchesPerCall = 32;
 /// ACKs leave after this much has been read, rather than at the end of a long call.
@@ -223,9 +225,18 @@ void Driver::read_packets(Time& now) {
     const std::optional<net::Batch> batch = datapath_->receive();
     last_read_ = now;
     last_read_found_none_ = !batch;
-    if (!batch) return engine_->on_backlog(0);
+    if (!batch) {
+      last_empty_ = now;
+      return engine_->on_backlog(0);
+    }
 
     net::Packet packet = batch->whole;
+    if (now - last_empty_ > kNoticeableWait) {
+      packet.waited = std::min(datapath_->waited(), now - last_empty_);
+      // Taken later than the wait, so that being descheduled in between cannot make a round trip seem short.
+      now = clock_now();
+      last_empty_ = now - packet.waited;
+    }
     Bytes rest = packet.bytes;
     do {
       packet.bytes = rest.first(std::min(rest.size(), batch->packet_size));

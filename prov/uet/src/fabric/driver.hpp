@@ -97,6 +97,8 @@ class Driver final : public Receiver {
   std::atomic<Time> last_poll_{};
   Time last_send_;
   Time last_read_;
+  /// No packet that is still to be read arrived before this.
+  Time last_empty_;
   bool last_read_found_none_ = false;
   /// While the helper is in charge: when it will look again, unless a packet or we wake it.
   std::optional<Time> helper_alarm_;

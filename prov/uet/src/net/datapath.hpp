@@ -18,6 +18,8 @@ class Datapath : public PacketSink {
  public:
   /// Its bytes are valid until the next call.
   virtual std::optional<Batch> receive() noexcept = 0;
+  /// How long ago that batch reached this host. Asking may cost a system call.
+  virtual Duration waited() const noexcept = 0;
   virtual Address address() const noexcept = 0;
   /// Readable when `receive` has something.
   virtual int wait_fd() const noexcept = 0;

@@ -8,6 +8,7 @@
 
 #include "net/address.hpp"
 #include "util/bytes.hpp"
+#include "util/time.hpp"
 
 namespace uet::net {
 
@@ -29,6 +30,8 @@ struct Packet {
   bool congestion_experienced = false;
   /// The bytes of a trimmed packet are the start of the original, and no checksum covers them.
   Trim trim = Trim::kNone;
+  /// How long ago it reached this host. That time says nothing of the network.
+  Duration waited{};
 };
 
 inline constexpr std::size_t kMaxBurstPackets = 64;

@@ -1,7 +1,9 @@
 #include "net/udp/udp_datapath.hpp"
 
 #include <linux/sock_diag.h>
+#include <linux/sockios.h>
 #include <sys/epoll.h>
+#include <sys/ioctl.h>
 #include <tsl/robin_set.h>
 
 #include "net/udp/socket_options.hpp"
@@ -59,6 +61,7 @@ class UdpDatapath final : public Datapath {
     check_errno(getsockname(socket_.get(), bound.get(), &size), "getsockname");
     address_ = *from_sockaddr(bound.get());
     if (classes_.trimming) listen_for_trims();
+    waited();  // The first question has the kernel stamp what follows.
   }
 
   void send(const Burst& burst) noexcept override {
@@ -88,9 +91,17 @@ class UdpDatapath final : public Datapath {
     if (!trims_) return receive_whole();
     // They take turns, so that neither starves the other.
     trims_->tap_is_next = !trims_->tap_is_next;
-    const std::optional<Batch> batch = trims_->tap_is_next ? receive_trimmed() : receive_whole();
-    if (batch) return batch;
-    return trims_->tap_is_next ? receive_whole() : receive_trimmed();
+    std::optional<Batch> batch = trims_->tap_is_next ? receive_trimmed() : receive_whole();
+    if (!batch) batch = trims_->tap_is_next ? receive_whole() : receive_trimmed();
+    last_was_trimmed_ = batch && batch->whole.trim != Trim::kNone;
+    return batch;
+  }
+
+  Duration waited() const noexcept override {
+    timespec stamp{};
+    if (last_was_trimmed_ || ioctl(socket_.get(), SIOCGSTAMPNS, &stamp) != 0) return {};
+    const Duration arrival = std::chrono::seconds{stamp.tv_sec} + Duration{stamp.tv_nsec};
+    return std::max(Duration{}, std::chrono::system_clock::now().time_since_epoch() - arrival);
   }
 
   Address address() const noexcept override { return address_; }
@@ -229,6 +240,7 @@ class UdpDatapath final : public Datapath {
   FileDescriptor socket_;
   FileDescriptor quickest_;
   std::optional<Trims> trims_;
+  bool last_was_trimmed_ = false;
   std::optional<Address> connected_to_;
   Address last_destination_;
   std::uint64_t run_ = 0;
