@@ -1,114 +1,229 @@
 #include "cc/nscc.hpp"
 
-#include <algorithm>
+#include <cmath>
 
 namespace uet::cc {
 namespace {
 
 constexpr double kWindowsPerBdp = 1.5;
-constexpr double kReferenceBdp = 150'000;
-constexpr double kProportionalGain = 4;
-constexpr double kFairGain = 5;
-constexpr double kPeriodicGain = 0.15;
-constexpr double kFastGain = 0.25;
+/// The first window when the fabric has not been described.
+constexpr double kFirstWindow = 80 * kKiB;
+constexpr double kLeastWindowInPackets = 1.0 / 64;
+constexpr double kPacedBelowPackets = 4;
+constexpr Duration kLongestPacingGap = 8ms;
+
+// Growth in a round trip, as a share of the geometric mean of the window and a packet.
+constexpr double kFairGain = 0.2;
+constexpr double kProportionalGain = 0.3;
+// Growth in a round trip while there is no queue, as a share of the window. It doubles with each such round.
+constexpr double kLeastFastGain = 1.0 / 8;
+constexpr double kMostFastGain = 1;
+constexpr double kFirstFastGain = 2;
+
 constexpr double kGamma = 0.8;
 constexpr double kLargestCut = 0.5;
-constexpr double kDelayGain = 0.0125;
-constexpr double kAdaptBelowShare = 1.0 / 8;
 constexpr int kAdaptAboveTargets = 4;
-constexpr double kPacketsPerGrowth = 8;
-// "No queue" is 1 us against a target of 12; hosts jitter in proportion.
-constexpr int kTargetsPerNoQueue = 12;
+/// Less than this may be the link's own loss.
+constexpr double kHeavyLoss = 1.0 / 16;
+constexpr int kRoundsPerDrain = 16;
+constexpr int kRoundsThatASignalCounts = 16;
+constexpr double kRateMemory = 0.75;
+constexpr double kPenaltyUnit = 1.0 / 128;
+constexpr Duration kPenaltyMemory = 50ms;
 
 }  // namespace
 
-Nscc::Nscc(const Parameters& parameters, Time now) noexcept
-    : packet_size_{static_cast<double>(parameters.packet_size)},
-      max_window_{std::max(static_cast<double>(parameters.max_window), packet_size_)},
-      scale_{max_window_ / kWindowsPerBdp / kReferenceBdp},
-      target_delay_{parameters.round_trip},
-      window_{max_window_},
-      base_rtt_{Duration::max()},
-      last_decrease_{now},
-      last_growth_{now} {}
+Nscc::Nscc(const Settings& settings, std::size_t packet_size, Time now) noexcept
+    : packet_size_{static_cast<double>(packet_size)},
+      highest_ceiling_{static_cast<double>(settings.max_window)},
+      receive_capacity_{static_cast<double>(settings.receive_capacity)},
+      delays_{settings.base_rtt},
+      round_{.began = now},
+      last_cut_{now},
+      fast_gain_{kFirstFastGain} {
+  const double bdp = static_cast<double>(settings.link_rate) / 8 * Seconds{settings.base_rtt}.count();
+  if (bdp > 0) highest_ceiling_ = std::min(highest_ceiling_, kWindowsPerBdp * bdp);
+  highest_ceiling_ = std::max(highest_ceiling_, packet_size_);
+  ceiling_ = std::clamp(receive_capacity_ + bdp, packet_size_, highest_ceiling_);
+  window_ = bdp > 0 ? ceiling_ : std::min(ceiling_, kFirstWindow);
+}
 
-void Nscc::on_ack(std::size_t size, bool marked, std::optional<Duration> rtt, Time now) noexcept {
+Time Nscc::paced_send() const noexcept {
+  if (static_cast<double>(in_flight_) >= window_ || window_ >= kPacedBelowPackets * packet_size_) return kNever;
+  const Seconds gap = std::min(latest_rtt_, delays_.limit()) * (last_size_ / window_);
+  return last_send_ + std::min(kLongestPacingGap, std::chrono::ceil<Duration>(gap));
+}
+
+void Nscc::on_send(std::size_t size, Time now) noexcept {
+  in_flight_ += size;
+  last_send_ = now;
+  last_size_ = static_cast<double>(size);
+  round_.most_in_flight = std::max(round_.most_in_flight, in_flight_);
+}
+
+void Nscc::on_ack(const Feedback& feedback, Time now) noexcept {
+  obey_receiver(feedback, now);
+  if (feedback.size == 0) return;
+  on_withdrawal(feedback.size);
+  const auto size = static_cast<double>(feedback.size);
+  if (feedback.rtt) {
+    latest_rtt_ = *feedback.rtt;
+    if (delays_.add(latest_rtt_, now)) fast_gain_ = kMostFastGain;
+  }
+  if (feedback.marked) signalling_rounds_ = kRoundsThatASignalCounts;
+  if (switches_signal()) marked_share_ += std::min(1.0, size / window_) * ((feedback.marked ? 1 : 0) - marked_share_);
+  period_.delivered += size;
+  quick_adapt(feedback.marked && latest_rtt_ > delays_.base() + kAdaptAboveTargets * delays_.marked_target(), now);
+  if (feedback.sent < last_cut_) return;
+
+  round_.delivered += size;
+  if (feedback.rtt) round_.least_rtt = std::min(round_.least_rtt, latest_rtt_);
+  if (feedback.marked) {
+    on_mark(now);
+  } else if (feedback.penalty == 0 && window_was_filled()) {
+    increase(size);
+  }
+  end_round_if_complete(now);
+}
+
+void Nscc::on_loss(std::size_t size, Time sent, Time now) noexcept {
+  if (!note_loss(size, sent, now)) return;
+  // Emptying our part of the queue costs no throughput, and where there is none, the loss was not our doing.
+  const Duration queued = std::min(standing_rtt_, latest_rtt_);
+  const Duration aim =
+      rounds_since_drain_ >= kRoundsPerDrain ? delays_.drained() : std::max(delays_.drained(), delays_.calm());
+  if (queued > std::max(aim, delays_.calm())) {
+    if (aim == delays_.drained()) rounds_since_drain_ = 0;
+    return cut_to(window_ * std::max(kLargestCut, Seconds{aim} / queued), now);
+  }
+  window_ = std::max(window_ - static_cast<double>(size), std::min(window_, packet_size_));
+  end_round_if_complete(now);
+}
+
+void Nscc::on_trim(std::size_t size, Time sent, Time now) noexcept {
+  signalling_rounds_ = kRoundsThatASignalCounts;
+  // A flow of which nothing has arrived has no other measure.
+  if (latest_rtt_ == 0ns) latest_rtt_ = now - sent;
+  if (!note_loss(size, sent, now)) return;
+  fast_gain_ = 0;
+  round_.marked = true;
+  window_ =
+      std::max({window_ - static_cast<double>(size), window_ * kLargestCut, kLeastWindowInPackets * packet_size_});
+  end_round_if_complete(now);
+}
+
+bool Nscc::is_calm(Duration rtt) const noexcept {
+  constexpr int kTargetsPerCalm = 8;
+  return rtt <= (switches_signal() ? delays_.base() + delays_.marked_target() / kTargetsPerCalm : delays_.calm());
+}
+
+/// A window that is not used proves nothing, so it does not grow.
+bool Nscc::window_was_filled() const noexcept {
+  return static_cast<double>(std::max(round_.most_in_flight, most_in_flight_before_)) + packet_size_ > window_ / 2;
+}
+
+bool Nscc::round_lost_much() const noexcept { return round_.lost > std::max(2 * packet_size_, kHeavyLoss * window_); }
+
+void Nscc::obey_receiver(const Feedback& feedback, Time now) noexcept {
+  if (feedback.penalty > 0) {
+    if (!held_back_by_receiver(now)) saved_window_ = window_;
+    penalized_until_ = now + kPenaltyMemory;
+    fast_gain_ = 0;
+    const double penalty = feedback.penalty * kPenaltyUnit * static_cast<double>(feedback.size);
+    window_ = std::min(window_, std::max(packet_size_, std::min(window_, static_cast<double>(in_flight_)) - penalty));
+  } else if (feedback.restore) {
+    window_ = std::max(window_, std::exchange(saved_window_, 0));
+  }
+}
+
+/// Sets the window to what was really delivered, so that an incast settles in about two round trips.
+void Nscc::quick_adapt(bool extreme_delay, Time now) noexcept {
+  const bool first = period_.end == kNever;
+  if (!first && now < period_.end) return;
+  const bool overwhelmed = period_.lost > std::max(period_.delivered, 2 * packet_size_) ||
+                           (extreme_delay && window_was_filled() && period_.delivered < window_ / 2);
+  const double achieved = std::max(period_.delivered, packet_size_);
+  if (!first && overwhelmed && achieved < window_) cut_to(achieved, now);
+  period_ = {.end = now + std::max(delays_.base() + delays_.marked_target(), std::min(latest_rtt_, delays_.limit()))};
+}
+
+void Nscc::increase(double size) noexcept {
+  const Duration standing = std::min(round_.least_rtt, latest_rtt_);
+  if (standing > delays_.limit()) return;
+  const Duration target = switches_signal() ? delays_.marked_target() : delays_.limit() - delays_.base();
+  const Duration delay = latest_rtt_ - delays_.base();
+  const double spare = delay < target ? 1 - Seconds{delay} / target : 0;
+  double gain = (kFairGain + kProportionalGain * std::min(1.0, spare)) * std::sqrt(packet_size_ / window_);
+  if (is_calm(standing) && latest_rtt_ <= delays_.limit() && !round_lost_much()) gain = std::max(gain, fast_gain_);
+  window_ = std::min(window_ + gain * std::min(size, window_), std::max(window_, ceiling_));
+}
+
+/// A mark without delay means that one path is filling, which is for path selection to answer.
+void Nscc::on_mark(Time now) noexcept {
+  round_.marked = true;
+  fast_gain_ = 0;
+  const Duration delay = latest_rtt_ - delays_.base();
+  // A window of a packet or two has no other path to move to.
+  const Duration target = window_ < 2 * packet_size_ ? delays_.marked_target() / 4 : delays_.marked_target();
+  if (delay <= target) return;
+  const double excess = std::min(kLargestCut, kGamma * (1 - Seconds{target} / delay));
+  if (marked_share_ > kLargestCut) cut_to(window_ * (1 - marked_share_ * excess), now);
+}
+
+/// False if the packet left before the last cut, which has answered for it.
+bool Nscc::note_loss(std::size_t size, Time sent, Time now) noexcept {
   on_withdrawal(size);
-  const auto bytes = static_cast<double>(size);
-  bytes_since_growth_ += bytes;
-  achieved_ += bytes;
-  if (!rtt) return;
+  saved_window_ = 0;
+  period_.lost += static_cast<double>(size);
+  quick_adapt(false, now);
+  if (sent < last_cut_) return false;
+  round_.lost += static_cast<double>(size);
+  return true;
+}
 
-  base_rtt_ = std::min(base_rtt_, *rtt);
-  const Seconds delay = *rtt - base_rtt_;
-  average_delay_ += kDelayGain * (delay - average_delay_);
-  if (quick_adapt(marked, delay, now)) {
-    pending_growth_ = 0;
-    bytes_since_growth_ = 0;
+void Nscc::end_round_if_complete(Time now) noexcept {
+  const double settled = round_.delivered + round_.lost;
+  if (settled == 0 || (in_flight_ > 0 && settled < std::min(window_, static_cast<double>(most_in_flight_before_ > 0
+                                                                                             ? most_in_flight_before_
+                                                                                             : round_.most_in_flight))))
     return;
+  if (round_.least_rtt != Duration::max()) standing_rtt_ = round_.least_rtt;
+  const Seconds length = std::max({now - round_.began, standing_rtt_, Duration{1}});
+  rate_ = std::max(kRateMemory * rate_, round_.delivered / length.count());
+  // What the way does not hold must fit the receiver's buffer, or a pause there would lose packets.
+  ceiling_ =
+      std::clamp(receive_capacity_ + 2 * rate_ * Seconds{delays_.base()}.count(), packet_size_, highest_ceiling_);
+  signalling_rounds_ = std::max(0, signalling_rounds_ - 1);
+  rounds_since_drain_ = std::min(kRoundsPerDrain, rounds_since_drain_ + 1);
+
+  if (round_.least_rtt != Duration::max() && standing_rtt_ > delays_.limit()) {
+    rounds_since_drain_ = 0;
+    const double factor = std::max(kLargestCut, Seconds{delays_.drained()} / standing_rtt_);
+    // A sender that hardly uses its window has not made the queue.
+    const double used = factor * std::min(window_, static_cast<double>(round_.most_in_flight));
+    return cut_to(window_was_filled() ? factor * window_ : std::max(used, std::min(window_, kFirstWindow)), now);
   }
-
-  // A mark without delay means that one path is filling, which is for path selection to answer.
-  if (!marked) {
-    increase(bytes, delay);
-  } else if (delay >= target_delay_) {
-    decrease(now);
+  if (!is_calm(standing_rtt_) || round_.marked || round_lost_much()) {
+    fast_gain_ = 0;
+  } else if (window_was_filled()) {
+    fast_gain_ = std::clamp(2 * fast_gain_, kLeastFastGain, kMostFastGain);
   }
-  apply_growth(now);
+  begin_round(now);
 }
 
-void Nscc::on_loss(std::size_t size) noexcept {
-  on_withdrawal(size);
-  set_window(window_ - static_cast<double>(size));
+void Nscc::cut_to(double window, Time now) noexcept {
+  window_ = std::max(window, kLeastWindowInPackets * packet_size_);
+  saved_window_ = 0;
+  fast_gain_ = 0;
+  last_cut_ = now;
+  // It describes the window that we have just given up.
+  standing_rtt_ = std::min(standing_rtt_, delays_.drained());
+  begin_round(now);
 }
 
-void Nscc::on_withdrawal(std::size_t size) noexcept {
-  in_flight_ -= size;
-  stale_bytes_ -= static_cast<double>(size);
+void Nscc::begin_round(Time now) noexcept {
+  most_in_flight_before_ = round_.most_in_flight;
+  round_ = {.began = now, .most_in_flight = in_flight_};
 }
-
-bool Nscc::quick_adapt(bool marked, Seconds delay, Time now) noexcept {
-  if (marked && stale_bytes_ > 0) return true;
-  if (adapt_period_end_ && now < *adapt_period_end_) return false;
-
-  const bool fires =
-      adapt_period_end_ && achieved_ < kAdaptBelowShare * max_window_ && delay > kAdaptAboveTargets * target_delay_;
-  if (fires) {
-    set_window(achieved_);
-    stale_bytes_ = static_cast<double>(in_flight_);
-  }
-  achieved_ = 0;
-  adapt_period_end_ = now + base_rtt_ + target_delay_;
-  return fires;
-}
-
-void Nscc::increase(double size, Seconds delay) noexcept {
-  bytes_without_queue_ = delay < target_delay_ / kTargetsPerNoQueue ? bytes_without_queue_ + size : 0;
-  if (bytes_without_queue_ > window_) {
-    set_window(window_ + kFastGain * scale_ * size);
-  } else if (delay < target_delay_) {
-    pending_growth_ += kProportionalGain * scale_ * packet_size_ * size * (1 - delay / target_delay_);
-  } else {
-    pending_growth_ += kFairGain * scale_ * packet_size_ * size;
-  }
-}
-
-void Nscc::decrease(Time now) noexcept {
-  bytes_without_queue_ = 0;
-  if (average_delay_ <= target_delay_ || now - last_decrease_ <= base_rtt_) return;
-  last_decrease_ = now;
-  set_window(window_ * std::max(kLargestCut, 1 - kGamma * (average_delay_ - target_delay_) / average_delay_));
-}
-
-void Nscc::apply_growth(Time now) noexcept {
-  const bool period_over = now - last_growth_ > target_delay_;
-  if (!period_over && bytes_since_growth_ <= kPacketsPerGrowth * packet_size_) return;
-  set_window(window_ + pending_growth_ / window_ + (period_over ? kPeriodicGain * scale_ * packet_size_ : 0));
-  pending_growth_ = 0;
-  bytes_since_growth_ = 0;
-  if (period_over) last_growth_ = now;
-}
-
-void Nscc::set_window(double window) noexcept { window_ = std::clamp(window, packet_size_, max_window_); }
 
 }  // namespace uet::cc

@@ -1,63 +1,108 @@
+// UET's sender window, driven by ECN, trims and delay, and made to work where switches only drop. Sizes are nominal.
+// uet-congestion(7) gives the rules, and the reason for each departure from the published ones.
 #pragma once
 
-#include <cstdint>
 #include <optional>
 
-#include "util/time.hpp"
+#include "cc/delay_model.hpp"
+#include "cc/settings.hpp"
 
 namespace uet::cc {
 
-/// UET's sender window, driven by ECN and delay, in its form for fabrics that do not trim. Sizes are nominal.
+/// What one ACK says.
+struct Feedback {
+  std::size_t size = 0;  ///< The bytes that it takes out of flight.
+  Time sent;             ///< When the newest of them left.
+  std::optional<Duration> rtt;
+  bool marked = false;
+  /// Destination flow control: the receiver wants `penalty` / 128 of those bytes off the window, or gives all back.
+  std::uint8_t penalty = 0;
+  bool restore = false;
+};
+
 class Nscc {
  public:
-  struct Parameters {
-    std::size_t packet_size;
-    std::size_t max_window;
-    /// The configured round trip, which is also the target queueing delay. It is that of busy software hosts.
-    Duration round_trip = 200us;
-  };
+  Nscc(const Settings& settings, std::size_t packet_size, Time now) noexcept;
 
-  Nscc(const Parameters& parameters, Time now) noexcept;
-
-  bool has_room() const noexcept { return static_cast<double>(in_flight_) + packet_size_ <= window_; }
+  bool has_room(Time now) const noexcept {
+    return static_cast<double>(in_flight_) + packet_size_ <= window_ || now >= paced_send();
+  }
+  /// When the window's last fraction of a packet lets a whole one go, if it will without feedback.
+  Time paced_send() const noexcept;
   std::size_t window() const noexcept { return static_cast<std::size_t>(window_); }
+  std::size_t ceiling() const noexcept { return static_cast<std::size_t>(ceiling_); }
   std::size_t in_flight() const noexcept { return in_flight_; }
+  Duration base_rtt() const noexcept { return delays_.base(); }
+  /// The bytes that have lately been delivered in `time`.
+  std::size_t delivered_in(Duration time) const noexcept {
+    return static_cast<std::size_t>(rate_ * Seconds{time}.count());
+  }
+  bool held_back_by_receiver(Time now) const noexcept { return now < penalized_until_; }
 
-  void on_send(std::size_t size) noexcept { in_flight_ += size; }
-  /// One ACK took `size` bytes out of flight.
-  void on_ack(std::size_t size, bool marked, std::optional<Duration> rtt, Time now) noexcept;
-  void on_loss(std::size_t size) noexcept;
+  void on_send(std::size_t size, Time now) noexcept;
+  void on_ack(const Feedback& feedback, Time now) noexcept;
+  void on_loss(std::size_t size, Time sent, Time now) noexcept;
+  void on_trim(std::size_t size, Time sent, Time now) noexcept;
   /// The packet left the network for a reason that says nothing of congestion.
-  void on_withdrawal(std::size_t size) noexcept;
+  void on_withdrawal(std::size_t size) noexcept { in_flight_ -= size; }
 
  private:
   using Seconds = std::chrono::duration<double>;
 
-  bool quick_adapt(bool marked, Seconds delay, Time now) noexcept;
-  void increase(double size, Seconds delay) noexcept;
-  void decrease(Time now) noexcept;
-  void apply_growth(Time now) noexcept;
-  void set_window(double window) noexcept;
+  /// The feedback for one window of packets, all sent since the last cut.
+  struct Round {
+    Time began;
+    double delivered = 0;
+    double lost = 0;
+    std::size_t most_in_flight = 0;
+    Duration least_rtt = Duration::max();
+    bool marked = false;
+  };
+  /// About a round trip of feedback, stale or not.
+  struct Period {
+    Time end = kNever;
+    double delivered = 0;
+    double lost = 0;
+  };
+
+  bool switches_signal() const noexcept { return signalling_rounds_ > 0; }
+  bool is_calm(Duration rtt) const noexcept;
+  bool window_was_filled() const noexcept;
+  bool round_lost_much() const noexcept;
+  void obey_receiver(const Feedback& feedback, Time now) noexcept;
+  void quick_adapt(bool extreme_delay, Time now) noexcept;
+  void increase(double size) noexcept;
+  void on_mark(Time now) noexcept;
+  bool note_loss(std::size_t size, Time sent, Time now) noexcept;
+  void end_round_if_complete(Time now) noexcept;
+  void cut_to(double window, Time now) noexcept;
+  void begin_round(Time now) noexcept;
 
   double packet_size_;
-  double max_window_;
-  double scale_;  ///< The bandwidth-delay product over that of the reference network.
-  Duration target_delay_;
-
+  double highest_ceiling_;
+  double receive_capacity_;
+  double ceiling_;
   double window_;
   std::size_t in_flight_ = 0;
-  Duration base_rtt_;
-  Seconds average_delay_{};
-  Time last_decrease_;
+  Time last_send_;
+  double last_size_ = 0;
 
-  double pending_growth_ = 0;
-  double bytes_since_growth_ = 0;
-  Time last_growth_;
-  double bytes_without_queue_ = 0;
+  DelayModel delays_;
+  Duration latest_rtt_{};
+  Duration standing_rtt_{};  ///< The least of the last round.
+  double marked_share_ = 0;
+  int signalling_rounds_ = 0;
+  double rate_ = 0;  ///< Bytes per second.
 
-  double achieved_ = 0;
-  std::optional<Time> adapt_period_end_;
-  double stale_bytes_ = 0;  ///< Feedback still to come from before the last quick adapt.
+  Round round_;
+  std::size_t most_in_flight_before_ = 0;
+  Period period_;
+  Time last_cut_;
+  double fast_gain_;
+  int rounds_since_drain_ = 0;
+
+  double saved_window_ = 0;
+  Time penalized_until_;
 };
 
 }  // namespace uet::cc

@@ -1,54 +1,51 @@
 #pragma once
 
-#include <algorithm>
+#include <boost/circular_buffer.hpp>
 #include <vector>
 
 #include "net/packet.hpp"
 
 namespace uet::cc {
 
-/// Takes the entropy values in turn, and lets those that met trouble sit out some rounds.
+/// Picks the entropy value, and so the path, of each burst. Bytes that arrive in good time earn their path as many
+/// again, so each path gets what it delivers. The rest, and a few to find better paths, take the values in turn.
 class PathSelector {
  public:
-  /// The rounds to sit out.
-  enum class Trouble : std::uint8_t { kMarked = 1, kLoss = 4, kTimeout = 15 };
-
   /// One that does not spray leaves its path only after a timeout.
-  PathSelector(unsigned count, bool sprays, std::uint64_t random)
-      : penalties_(count), current_{random % count}, sprays_{sprays} {}
+  PathSelector(unsigned count, bool sprays, std::uint64_t random);
 
-  /// The path for the next burst. It changes once it has carried `share` bytes, or met trouble.
-  net::Entropy pick(std::size_t share) noexcept {
-    if ((sprays_ && carried_ >= share) || penalties_[current_] > 0) {
-      carried_ = 0;
-      for (std::size_t tried = 0; tried < penalties_.size(); ++tried) {
-        current_ = (current_ + 1) % penalties_.size();
-        if (penalties_[current_] == 0) break;
-        --penalties_[current_];
-      }
-    }
-    return static_cast<net::Entropy>(current_);
-  }
-
+  net::Entropy pick(Time now) noexcept;
   /// The same for a packet that is alone on its way, and so gains nothing by spraying.
-  net::Entropy pick_for_lone_packet(std::size_t share) noexcept {
-    constexpr net::Entropy kChoice = net::Entropy::kQuickest;
-    return sprays_ && penalties_[static_cast<std::size_t>(kChoice)] == 0 ? kChoice : pick(share);
-  }
+  net::Entropy pick_for_lone_packet(Time now) noexcept;
+  void on_send(std::size_t size) noexcept;
 
-  void on_send(std::size_t size) noexcept { carried_ += size; }
-
-  void on_trouble(net::Entropy entropy, Trouble trouble) noexcept {
-    if (!sprays_ && trouble != Trouble::kTimeout) return;
-    std::uint8_t& penalty = penalties_[static_cast<std::size_t>(entropy)];
-    penalty = std::max(penalty, static_cast<std::uint8_t>(trouble));
-  }
+  /// A packet that left `lateness` after this one had arrived before it.
+  void on_arrival(net::Entropy entropy, std::size_t size, Duration lateness, Duration rtt, Time now) noexcept;
+  /// A mark, or a trim that another path might have avoided.
+  void on_congestion(net::Entropy entropy, Duration rtt, Time now) noexcept;
+  void on_loss(net::Entropy entropy, Duration rtt, Time now) noexcept;
+  /// Not even a probe got through.
+  void on_timeout(net::Entropy entropy, Duration rtt, Time now) noexcept;
 
  private:
-  std::vector<std::uint8_t> penalties_;
-  std::size_t current_;
+  struct Path {
+    Time rests_until;
+    int failures = 0;  ///< Since a packet last arrived.
+  };
+  struct Earned {
+    net::Entropy entropy;
+    std::uint32_t size;
+  };
+
+  Path& path(net::Entropy entropy) noexcept { return paths_[static_cast<std::size_t>(entropy)]; }
+  net::Entropy next_in_turn(Time now) noexcept;
+  void fail(net::Entropy entropy, int failures, Duration rtt, Time now) noexcept;
+
+  std::vector<Path> paths_;
+  boost::circular_buffer<Earned> earned_;
+  std::size_t turn_;
+  unsigned picks_ = 0;
   bool sprays_;
-  std::size_t carried_ = 0;
 };
 
 }  // namespace uet::cc

@@ -3,6 +3,7 @@
 #include <functional>
 #include <memory_resource>
 
+#include "cc/credit_pacer.hpp"
 #include "core/config.hpp"
 #include "core/pdc_table.hpp"
 #include "pds/closed_pdcs.hpp"
@@ -19,7 +20,7 @@ struct Context {
       : config{settings},
         port{listening_port},
         random{std::move(source)},
-        out{network, counters},
+        out{network, listening_port, counters},
         services{.sink = &sink, .counters = counters},
         intake{{settings.unexpected_bytes, settings.unexpected_messages},
                settings.queues,
@@ -44,6 +45,7 @@ struct Context {
   pds::Transmitter out;
   PdcTable pdcs{random(), counters};
   pds::ClosedPdcs closed_pdcs;
+  cc::CreditPacer credit_pacer{config.congestion};
   ses::Services services;
   ses::Intake intake;
   std::pmr::unsynchronized_pool_resource held_packets{{.largest_required_pool_block = wire::kMaxPacketSize}};

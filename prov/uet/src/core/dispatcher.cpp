@@ -17,6 +17,16 @@ pds::Link link_of(const net::Address& source, const View<Layout>& header) noexce
   return {source, header[Layout::kDestinationPdc], header[Layout::kSourcePdc]};
 }
 
+bool carries_demand(PdsType type) noexcept { return type == PdsType::kRudCcRequest || type == PdsType::kRodCcRequest; }
+bool is_rod(PdsType type) noexcept { return type == PdsType::kRodRequest || type == PdsType::kRodCcRequest; }
+bool is_reliable_request(PdsType type) noexcept {
+  return type == PdsType::kRudRequest || is_rod(type) || carries_demand(type);
+}
+
+cc::CreditTotal demand_of(const View<wire::CcRequest>& header) noexcept {
+  return {header[wire::CcRequest::kCccId], header[wire::CcRequest::kCreditTarget]};
+}
+
 Duration ack_delay(const View<wire::Request>& header, const ses::Request& request) noexcept {
   if (!header[wire::Request::kAckRequested]) return pds::kAckDelay;
   const bool answerable = request.first.last && request.first.envelope.length <= kAnswerableSize;
@@ -39,10 +49,9 @@ Outcome Dispatcher::route(const net::Packet& packet, Time now) {
   if (!prologue || packet.bytes.size() > wire::kMaxPacketSize) return Outcome::kMalformed;
   const PdsType type = (*prologue)[wire::Prologue::kType];
   if ((type == PdsType::kUudRequest) != (context_.config.delivery == Delivery::kDatagram)) return Outcome::kMalformed;
+  if (packet.trim != net::Trim::kNone) return is_reliable_request(type) ? on_trimmed(packet) : Outcome::kStray;
+  if (is_reliable_request(type)) return on_request(packet, now);
   switch (type) {
-    case PdsType::kRudRequest:
-    case PdsType::kRodRequest:
-      return on_request(packet, now);
     case PdsType::kUudRequest:
       return take_datagram(context_, packet);
     case PdsType::kRudiRequest:
@@ -51,7 +60,7 @@ Outcome Dispatcher::route(const net::Packet& packet, Time now) {
       return on_rudi_response(packet, now);
     case PdsType::kAck:
     case PdsType::kAckCc:
-      return on_ack(packet.source, packet.bytes, now);
+      return on_ack(packet, packet.bytes, now);
     case PdsType::kNack:
       return on_nack(packet, now);
     case PdsType::kControl:
@@ -67,6 +76,12 @@ Outcome Dispatcher::on_request(const net::Packet& packet, Time now) {
   if (!header || (*header)[Request::kSourcePdc] == wire::PdcId::kNone) return Outcome::kMalformed;
 
   Bytes body = header->rest();
+  std::optional<View<wire::CcRequest>> with_demand;
+  if (carries_demand((*header)[Request::kType])) {
+    with_demand = View<wire::CcRequest>::parse(packet.bytes);
+    if (!with_demand) return Outcome::kMalformed;
+    body = with_demand->rest();
+  }
   std::optional<View<Opening>> opening;
   if ((*header)[Request::kSyn]) {
     opening = View<Opening>::parse(body.last(std::min(body.size(), Opening::kSize)));
@@ -75,30 +90,54 @@ Outcome Dispatcher::on_request(const net::Packet& packet, Time now) {
   }
   const auto request = ses::Request::parse((*header)[Request::kNextHeader], body);
   if (!request) return Outcome::kMalformed;
-  if (!request->ack.empty()) on_ack(packet.source, request->ack, now);
+  if (!request->ack.empty()) on_ack(packet, request->ack, now);
 
-  const pds::Arrival arrival{
-      .mode = (*header)[Request::kType] == PdsType::kRodRequest ? pds::Mode::kRod : pds::Mode::kRud,
-      .psn = (*header)[Request::kPsn],
-      .size = packet.bytes.size(),
-      .retransmitted = (*header)[Request::kRetransmitted],
-      .marked = packet.congestion_experienced,
-      .ack_within = ack_delay(*header, *request)};
+  const pds::Arrival arrival{.mode = is_rod((*header)[Request::kType]) ? pds::Mode::kRod : pds::Mode::kRud,
+                             .psn = (*header)[Request::kPsn],
+                             .size = packet.bytes.size(),
+                             .retransmitted = (*header)[Request::kRetransmitted],
+                             .marked = packet.congestion_experienced,
+                             .ack_within = ack_delay(*header, *request),
+                             .waited = packet.waited,
+                             .backlog = context_.backlog};
   const pds::Link link = link_of(packet.source, *header);
   const auto [flow, target] =
       opening ? find_or_open_target(packet.source.ip, *header, *opening, arrival.mode, now) : find_target(link);
   if (target == nullptr)
     return opening ? Outcome::kStray : refuse_unknown(link, arrival.psn, arrival.retransmitted, now);
 
-  target->clear(arrival.psn + std::min<int>((*header)[Request::kClearPsnOffset], -1), now);
+  if (with_demand) {
+    context_.credit_pacer.on_arrival(wire::nominal_size(arrival.size), arrival.retransmitted, now - packet.waited);
+    flow->on_demand(demand_of(*with_demand), now);
+  }
+  if (!opening) target->clear(arrival.psn + std::min<int>((*header)[Request::kClearPsnOffset], -1), now);
   flow->on_request(*target, {arrival, (*header)[Request::kNextHeader], body, *request}, now);
   return Outcome::kTaken;
 }
 
-Outcome Dispatcher::on_ack(const net::Address& source, Bytes bytes, Time now) {
+/// Nothing vouches for a trimmed packet, so it opens nothing and changes nothing. It only draws a NACK.
+Outcome Dispatcher::on_trimmed(const net::Packet& packet) {
+  using wire::Request;
+  const auto header = View<Request>::parse(packet.bytes);
+  if (!header) return Outcome::kMalformed;
+  pds::Link link = link_of(packet.source, *header);
+  if ((*header)[Request::kSyn]) {
+    link = {.peer = {packet.source.ip, (*header)[wire::kSynListeningPort]}, .remote = link.remote};
+  } else if (const pds::Target* target = find_target(link).target) {
+    link = target->link();
+  } else {
+    return Outcome::kStray;
+  }
+  ++context_.counters.trims_received;
+  context_.out.send_nack(link, packet.trim == net::Trim::kLastHop ? NackCode::kTrimmedLastHop : NackCode::kTrimmed,
+                         (*header)[Request::kPsn], (*header)[Request::kRetransmitted]);
+  return Outcome::kTaken;
+}
+
+Outcome Dispatcher::on_ack(const net::Packet& packet, Bytes bytes, Time now) {
   const auto ack = View<wire::Ack>::parse(bytes);
   if (!ack) return Outcome::kMalformed;
-  const pds::Link link = link_of(source, *ack);
+  const pds::Link link = link_of(packet.source, *ack);
   Peer* peer = peer_of(link);
   if (peer == nullptr) return Outcome::kStray;
   if ((*ack)[wire::Ack::kType] == PdsType::kAck) {
@@ -108,7 +147,7 @@ Outcome Dispatcher::on_ack(const net::Address& source, Bytes bytes, Time now) {
   const auto selective = View<wire::AckCc>::parse(bytes);
   if (!selective) return Outcome::kMalformed;
   OutFlow* flow = peer->out_flow();
-  return flow != nullptr && flow->on_ack(*selective, now) ? Outcome::kTaken : Outcome::kStray;
+  return flow != nullptr && flow->on_ack(*selective, packet.waited, now) ? Outcome::kTaken : Outcome::kStray;
 }
 
 Outcome Dispatcher::on_nack(const net::Packet& packet, Time now) {
@@ -130,13 +169,13 @@ Outcome Dispatcher::on_control(const net::Packet& packet, Time now) {
   const pds::Link link = link_of(packet.source, *control);
   const ControlType type = (*control)[Control::kControlType];
 
-  if (type == ControlType::kCloseRequest) {
+  if (type == ControlType::kCloseRequest || type == ControlType::kCredit) {
     Peer* peer = peer_of(link);
     OutFlow* flow = peer != nullptr ? peer->out_flow() : nullptr;
-    return flow != nullptr && flow->on_close_request(link) ? Outcome::kTaken : Outcome::kStray;
+    return flow != nullptr && flow->on_control(link, *control, now) ? Outcome::kTaken : Outcome::kStray;
   }
   if (const auto [flow, target] = find_target(link); target != nullptr) {
-    return flow->on_control(*target, *control, now) ? Outcome::kTaken : Outcome::kStray;
+    return flow->on_control(*target, *control, packet.waited, now) ? Outcome::kTaken : Outcome::kStray;
   }
   if (!(*control)[Control::kAckRequested]) return Outcome::kStray;
   const wire::Psn psn =

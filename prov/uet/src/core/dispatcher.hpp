@@ -15,7 +15,8 @@ class Dispatcher {
  private:
   Outcome route(const net::Packet& packet, Time now);
   Outcome on_request(const net::Packet& packet, Time now);
-  Outcome on_ack(const net::Address& source, Bytes bytes, Time now);
+  Outcome on_trimmed(const net::Packet& packet);
+  Outcome on_ack(const net::Packet& packet, Bytes bytes, Time now);
   Outcome on_nack(const net::Packet& packet, Time now);
   Outcome on_control(const net::Packet& packet, Time now);
   Outcome on_rudi_response(const net::Packet& packet, Time now);

@@ -82,21 +82,26 @@ void InFlow::on_request(pds::Target& target, const RequestPacket& packet, Time n
   if (!held_.empty()) release_held(now);
 }
 
-bool InFlow::on_control(pds::Target& target, const wire::View<Control>& control, Time now) {
+bool InFlow::on_control(pds::Target& target, const wire::View<Control>& control, Duration waited, Time now) {
   const wire::Psn payload{control[Control::kPayload]};
   last_heard_ = now;
   switch (control[Control::kControlType]) {
     case ControlType::kProbe:
-      target.on_probe(payload, control[Control::kProbeOpaque]);
+      target.on_probe(payload, control[Control::kProbeOpaque], waited, now);
       return true;
     case ControlType::kAckRequest:
       target.on_ack_request(control[Control::kPsn], now);
+      return true;
+    case ControlType::kCreditRequest:
+      on_demand({control[Control::kCccId], control[Control::kCreditTarget]}, now);
+      // Our last credit may have been lost.
+      send_credit(now);
       return true;
     case ControlType::kClear:
       target.clear(payload, now);
       return true;
     case ControlType::kClose:
-      if (!target.on_close(control[Control::kPsn])) return false;
+      if (!target.on_close(control[Control::kPsn], now)) return false;
       close_if([&](const Pdc& pdc) { return &pdc.target == &target; }, ses::Status::kPeerReset, now);
       return true;
     default:
@@ -131,6 +136,15 @@ void InFlow::leave(Time now) {
     pdc.farewell.emplace(pdc.target.link(), ControlType::kCloseRequest, pdc.target.start(), pds::kMinRetransmitTimeout,
                          now);
   }
+}
+
+void InFlow::send_credit(Time now) noexcept {
+  if (pdcs_.empty()) return;
+  ++context_.counters.credits_sent;
+  pds::Target& newest = pdcs_.back().target;
+  auto credit = newest.link().control(ControlType::kCredit, {});
+  credit.set(Control::kCredit, ledger.given().units).set(wire::kCreditCccId, ledger.given().epoch);
+  newest.send_control(credit.bytes(), now);
 }
 
 void InFlow::hold(pds::Target& target, const RequestPacket& packet, ses::Sequence sequence, Time now) {

@@ -20,10 +20,10 @@ struct RequestPacket {
 };
 
 /// One flow from a peer: the PDCs that it has opened to us, and the packets that came before their turn.
-class InFlow {
+class InFlow final : private cc::Claimant {
  public:
   InFlow(Context& context, const net::Address& from, const wire::View<wire::Opening>& opening, Time now);
-  ~InFlow();
+  ~InFlow() override;
   InFlow(const InFlow&) = delete;
   InFlow& operator=(const InFlow&) = delete;
 
@@ -36,7 +36,8 @@ class InFlow {
 
   void on_request(pds::Target& target, const RequestPacket& packet, Time now);
   /// False if it is not a control packet for a target.
-  bool on_control(pds::Target& target, const wire::View<wire::Control>& control, Time now);
+  bool on_control(pds::Target& target, const wire::View<wire::Control>& control, Duration waited, Time now);
+  void on_demand(cc::CreditTotal total, Time now) noexcept { context_.credit_pacer.on_demand(*this, total, now); }
 
   void advance(Time now);
   Time deadline() const noexcept;
@@ -60,6 +61,7 @@ class InFlow {
   };
 
   static std::size_t footprint(std::size_t packet_size) noexcept { return packet_size + 2 * sizeof(Held); }
+  void send_credit(Time now) noexcept override;
   pds::Target* find_if(auto matches) noexcept;
   void hold(pds::Target& target, const RequestPacket& packet, ses::Sequence sequence, Time now);
   void release_held(Time now);

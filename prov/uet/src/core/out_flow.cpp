@@ -12,10 +12,11 @@ using ses::Lane;
 constexpr std::size_t kTurnBytes = 256 * kKiB;
 /// Gathered bytes that fill a segmented send, with room left for headers and padding.
 constexpr std::size_t kFullBatch = 52 * kKiB;
-/// A window is spread over at least this many paths, and asks for at least this many ACKs.
-constexpr std::size_t kBurstsPerWindow = 8;
+/// The ACKs that a window asks for. They cost a system call each where packets go in bursts.
 constexpr std::size_t kAcksPerWindow = 4;
-/// What a small packet counts for in both of those, so that a stream of them is sprayed and acknowledged too.
+constexpr std::size_t kAcksPerSprayedWindow = 16;
+constexpr std::size_t kMostBytesPerAck = 512 * kKiB;
+/// What a small packet counts for in that, so that a stream of them is acknowledged too.
 constexpr std::size_t kLeastWeight = 2 * kKiB;
 constexpr Duration kMtuCheckAfterLoss = 1ms;
 constexpr Duration kMtuCheckInterval = 10ms;
@@ -29,19 +30,19 @@ OutFlow::OutFlow(Context& context, Peer& peer, const net::Address& address, std:
       address_{address},
       closing_{closing},
       packet_size_{context.packet_size(address)},
-      congestion_{
-          .window{{wire::nominal_size(packet_size_), std::min({context.config.congestion.max_window,
-                                                               context.config.congestion.receive_capacity, 2 * kMiB})},
+      sprays_each_packet_{context.out.sink().sprays_each_packet()},
+      congestion_{context.config.congestion,
+                  wire::nominal_size(packet_size_),
+                  {context.out.sink().entropy_count(), mode() == pds::Mode::kRud, context.random()},
                   now},
-          .paths{context.out.sink().entropy_count(), mode() == pds::Mode::kRud, context.random()}},
       outbox_{{.peer = address,
                .first = {++context.last_flow, context.random() & UINT32_MAX},
                .ordered = context.config.ordered,
                .after_write_order = context.config.after_write_order,
                .write_after_read_order = context.config.write_after_read_order,
-               .packet_size = packet_size_},
+               .packet_size = size_without_demand()},
               context.services},
-      next_mtu_check_{now + kMtuCheckInterval} {}
+      last_mtu_check_{now - kMtuCheckAfterLoss} {}
 
 ses::Outbox& OutFlow::outbox(Time now) {
   if (quiet()) close_idle(now);
@@ -50,14 +51,15 @@ ses::Outbox& OutFlow::outbox(Time now) {
 
 bool OutFlow::wants_flush(bool more, std::uint64_t polls, Time now) noexcept {
   const bool at_once = !more && gather_.sends_at_once(polls, now);
-  return (at_once || outbox_.packer().unsent_bytes() >= kFullBatch) && congestion_.window.has_room();
+  return (at_once || outbox_.packer().unsent_bytes() >= kFullBatch) &&
+         (congestion_.may_send(now) || (jumps_queue(Lane::kSmall) && outbox_.packer().has_unsent(Lane::kSmall)));
 }
 
-bool OutFlow::on_ack(const wire::View<wire::AckCc>& ack, Time now) {
+bool OutFlow::on_ack(const wire::View<wire::AckCc>& ack, Duration waited, Time now) {
   const std::optional<Lane> lane = lane_of(ack[wire::AckCc::kDestinationPdc]);
   if (!lane) return false;
   Pdc& acked = *pdc(*lane);
-  if (!acked.initiator.on_ack(ack, now)) return false;
+  if (!acked.initiator.on_ack(ack, waited, now)) return false;
 
   const auto response = wire::View<wire::Response>::parse(ack.rest());
   if (response && ack[wire::AckCc::kNextHeader] == wire::NextHeader::kResponse && !ack[wire::AckCc::kAnswersProbe]) {
@@ -87,10 +89,21 @@ bool OutFlow::on_nack(const wire::View<wire::Nack>& nack, Time now) {
   return true;
 }
 
-bool OutFlow::on_close_request(const pds::Link& link) noexcept {
+bool OutFlow::on_control(const pds::Link& link, const wire::View<wire::Control>& control, Time now) noexcept {
   const std::optional<Lane> lane = lane_of(link.local);
-  if (!lane || pdc(*lane)->initiator.link().remote != link.remote) return false;
-  peer_leaving_ = true;
+  if (!lane) return false;
+  const pds::Initiator& initiator = pdc(*lane)->initiator;
+  const bool named = initiator.link().remote == link.remote;
+  if (control[wire::Control::kControlType] == wire::ControlType::kCloseRequest) {
+    peer_leaving_ = peer_leaving_ || named;
+    return named;
+  }
+  // The first credit may come before the first ACK.
+  if (!congestion_.credit || !(named || initiator.opening())) return false;
+  congestion_.credit->on_grant({control[wire::kCreditCccId], control[wire::Control::kCredit]});
+  for (std::optional<Pdc>& each : pdcs_) {
+    if (each) each->initiator.on_encouragement(now);
+  }
   return true;
 }
 
@@ -142,6 +155,7 @@ void OutFlow::transmit(pds::Target* ack_for, Time now) {
     if (context_.pdcs.full()) {
       resume_ = now + pds::kMinRetransmitTimeout;
     } else {
+      if (congestion_.credit && !pdcs_[0] && !pdcs_[1]) congestion_.credit->begin_epoch(congestion_.nscc.window());
       pdc(lane).emplace(context_.pdcs.lease(peer_), address_, wire::Psn{context_.random()}, mode(), congestion_,
                         context_.out, now);
     }
@@ -161,15 +175,33 @@ void OutFlow::transmit(pds::Target* ack_for, Time now) {
     sent += size;
   }
   context_.out.flush();
+
+  if (!has_work(Lane::kSmall) && !has_work(Lane::kBulk)) return;
+  if (!congestion_.window_has_room(now) && congestion_.settings.algorithm != cc::Algorithm::kRccc) {
+    resume_ = std::min(resume_, congestion_.nscc.paced_send());
+  }
+  if (!congestion_.has_credit()) wait_for_credit(now);
+}
+
+bool OutFlow::has_work(Lane lane) const noexcept {
+  if (!pdc(lane)) return false;
+  const pds::Initiator& initiator = pdc(lane)->initiator;
+  return initiator.has_queued() || (outbox_.packer().has_unsent(lane) && initiator.takes_new());
+}
+
+/// One small packet at a time need not wait for our own bulk to make room.
+bool OutFlow::jumps_queue(Lane lane) const noexcept {
+  return lane == Lane::kSmall && pdc(Lane::kBulk) && pdc(Lane::kBulk)->initiator.has_in_flight() &&
+         (!pdc(lane) || !pdc(lane)->initiator.has_in_flight());
 }
 
 bool OutFlow::can_send(Lane lane, Time now) const noexcept {
-  if (!pdc(lane)) return false;
+  if (!has_work(lane)) return false;
   const pds::Initiator& initiator = pdc(lane)->initiator;
   if (initiator.paused(now)) return false;
-  if (initiator.must_send()) return true;
-  return (initiator.has_queued() || (outbox_.packer().has_unsent(lane) && initiator.takes_new())) &&
-         congestion_.window.has_room();
+  if (congestion_.may_send(now) || initiator.must_send() || jumps_queue(lane)) return true;
+  // Until the PDC is open, only a request can ask for credit.
+  return initiator.opening() && !initiator.has_in_flight() && congestion_.window_has_room(now);
 }
 
 /// Small messages go first, but a steady stream of them lets a burst of bulk through now and then.
@@ -180,38 +212,73 @@ std::optional<Lane> OutFlow::next_lane(Time now) const noexcept {
   return small ? std::optional{Lane::kSmall} : std::nullopt;
 }
 
+void OutFlow::queue_next(Lane lane, Time now) {
+  Pdc& sender = *pdc(lane);
+  if (now - last_mtu_check_ >= kMtuCheckInterval && outbox_.packer().unsent_bytes() > kKiB) follow_mtu(now);
+  if (sender.initiator.empty() && !outbox_.packer().is_midway(lane)) sender.partly_delivered = false;
+  sender.initiator.add(outbox_.take_unsent(lane), now);
+}
+
+/// Our demand or the receiver's credit may have been lost, and the receiver may be dead.
+void OutFlow::wait_for_credit(Time now) {
+  for (const Lane lane : kLanes) {
+    if (!has_work(lane)) continue;
+    pds::Initiator& initiator = pdc(lane)->initiator;
+    // A PDC with a packet has the peer timeout running.
+    if (initiator.empty()) queue_next(lane, now);
+    if (initiator.opening()) continue;
+    if (starved_since_ == kNever) {
+      ++context_.counters.credit_waits;
+      starved_since_ = now;
+      next_credit_request_ = now + initiator.retransmit_timeout();
+    } else if (now >= next_credit_request_) {
+      initiator.request_credit(demand());
+      next_credit_request_ = now + pds::backoff(initiator.retransmit_timeout(), now - starved_since_);
+    }
+    resume_ = std::min(resume_, next_credit_request_);
+  }
+}
+
+cc::CreditTotal OutFlow::demand() noexcept {
+  // Headers add a few percent to the payload, and we ask again for those as we go.
+  std::size_t backlog = outbox_.packer().unsent_bytes();
+  for (const std::optional<Pdc>& each : pdcs_) {
+    if (each) backlog += each->initiator.queued() * congestion_.packet_size;
+  }
+  return congestion_.demand(backlog);
+}
+
 std::size_t OutFlow::send_packet(Lane lane, pds::Target* ack_for, Time now) {
   Pdc& sender = *pdc(lane);
   pds::Initiator& initiator = sender.initiator;
   pds::Transmitter& out = context_.out;
-  if (initiator.has_queued()) {
-    if (now - last_mtu_check_ >= kMtuCheckAfterLoss) follow_mtu(now);
-  } else {
-    if (now >= next_mtu_check_ && outbox_.packer().unsent_bytes() > kKiB) follow_mtu(now);
-    if (initiator.empty() && !outbox_.packer().is_midway(lane)) sender.partly_delivered = false;
-    initiator.add(outbox_.take_unsent(lane), now);
+  if (!initiator.has_queued()) {
+    queue_next(lane, now);
+  } else if (now - last_mtu_check_ >= kMtuCheckAfterLoss) {
+    follow_mtu(now);
   }
-  const RequestWriter packet{lane, initiator.next_queued(), initiator.opening() ? opening_trailer() : Bytes{}, ack_for,
+  const RequestWriter packet{lane,
+                             initiator.next_queued(),
+                             congestion_.credit.has_value(),
+                             initiator.opening() ? opening_trailer() : Bytes{},
+                             ack_for,
                              packet_size_};
-
-  const std::size_t window = congestion_.window.window();
-  const std::size_t share = std::min(window / kBurstsPerWindow, net::kMaxBurstBytes);
   if (initiator.seeks_lost_target()) {
     out.begin_burst(address_, net::Entropy::kListeningPort, 0);
   } else if (!out.burst_takes(packet.size())) {
-    const bool lone = lane == Lane::kSmall && outbox_.packer().depth() <= 2;
-    cc::PathSelector& paths = congestion_.paths;
-    out.begin_burst(address_, lone ? paths.pick_for_lone_packet(share / 2) : paths.pick(share / 2), share);
+    begin_burst(lane, now);
   }
   auto header = initiator.send_queued(packet.size(), out.burst_entropy(), now);
+  if (congestion_.credit) {
+    const cc::CreditTotal total = demand();
+    header.set(wire::CcRequest::kCccId, total.epoch).set(wire::CcRequest::kCreditTarget, total.units);
+    starved_since_ = kNever;
+  }
 
-  const std::size_t weight = std::max(packet.size(), kLeastWeight);
-  congestion_.paths.on_send(weight);
   sender.last_used = now;
-  sender.bytes_since_ack_request += weight;
+  sender.bytes_since_ack_request += std::max(packet.size(), kLeastWeight);
   const bool lane_drained = !initiator.has_queued() && !outbox_.packer().has_unsent(lane);
-  if (sender.bytes_since_ack_request >= window / kAcksPerWindow || !congestion_.window.has_room() ||
-      !initiator.takes_new() || (lane_drained && (packet.awaited() || initiator.opening()))) {
+  if (wants_ack(lane, now) || (lane_drained && (packet.awaited() || initiator.opening()))) {
     header.set(wire::Request::kAckRequested, true);
     sender.bytes_since_ack_request = 0;
   }
@@ -219,13 +286,29 @@ std::size_t OutFlow::send_packet(Lane lane, pds::Target* ack_for, Time now) {
   return packet.size();
 }
 
+void OutFlow::begin_burst(Lane lane, Time now) noexcept {
+  const bool lone = lane == Lane::kSmall && outbox_.packer().depth() <= 2 && !sprays_each_packet_;
+  const net::Entropy entropy = lone ? congestion_.paths.pick_for_lone_packet(now) : congestion_.paths.pick(now);
+  context_.out.begin_burst(address_, entropy, sprays_each_packet_ ? 0 : congestion_.burst_size(now));
+}
+
+/// Whether the packet just sent must be acknowledged at once, for sending to go on.
+bool OutFlow::wants_ack(Lane lane, Time now) const noexcept {
+  const std::size_t share = congestion_.window() / (sprays_each_packet_ ? kAcksPerSprayedWindow : kAcksPerWindow);
+  return pdc(lane)->bytes_since_ack_request >= std::min(share, kMostBytesPerAck) || !congestion_.window_has_room(now) ||
+         !pdc(lane)->initiator.takes_new();
+}
+
 /// A loss may mean that our packets are too long, but the kernel can also learn that later, or from another flow.
 /// Those already cut get through in fragments.
 void OutFlow::follow_mtu(Time now) {
   last_mtu_check_ = now;
-  next_mtu_check_ = now + kMtuCheckInterval;
   packet_size_ = std::min(packet_size_, context_.packet_size(address_));
-  outbox_.set_packet_size(packet_size_);
+  outbox_.set_packet_size(size_without_demand());
+}
+
+std::size_t OutFlow::size_without_demand() const noexcept {
+  return packet_size_ - (congestion_.credit ? wire::CcRequest::kSize - wire::Request::kSize : 0);
 }
 
 Bytes OutFlow::opening_trailer() noexcept {
@@ -262,6 +345,7 @@ void OutFlow::on_forgotten(Time last_heard, Time now) {
       return fail(ses::Status::kPeerReset, now);
     } else {
       stale->lease = context_.pdcs.lease(peer_);
+      if (congestion_.credit) congestion_.credit->begin_epoch(congestion_.nscc.window());
       stale->initiator.reopen(stale->lease.id(), wire::Psn{context_.random()}, now);
     }
   }

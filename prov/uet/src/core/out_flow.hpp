@@ -29,9 +29,9 @@ class OutFlow {
   bool wants_flush(bool more, std::uint64_t polls, Time now) noexcept;
 
   /// These three are false if the packet is not for this flow.
-  bool on_ack(const wire::View<wire::AckCc>& ack, Time now);
+  bool on_ack(const wire::View<wire::AckCc>& ack, Duration waited, Time now);
   bool on_nack(const wire::View<wire::Nack>& nack, Time now);
-  bool on_close_request(const pds::Link& link) noexcept;
+  bool on_control(const pds::Link& link, const wire::View<wire::Control>& control, Time now) noexcept;
 
   /// Runs the timers, then sends what the window allows, up to a budget. `ack_for` may have its ACK taken along.
   void advance(pds::Target* ack_for, Time now);
@@ -39,9 +39,7 @@ class OutFlow {
   /// Ends every operation with `status`, and closes the PDCs.
   void abort(ses::Status status, Time now);
   bool ended() const noexcept;
-  cc::Snapshot snapshot() const noexcept {
-    return {congestion_.window.window(), congestion_.window.in_flight(), 0, congestion_.rtt.slow(0)};
-  }
+  cc::Snapshot snapshot() const noexcept { return congestion_.snapshot(); }
 
  private:
   struct Pdc {
@@ -69,8 +67,16 @@ class OutFlow {
   void transmit(pds::Target* ack_for, Time now);
   bool can_send(ses::Lane lane, Time now) const noexcept;
   std::optional<ses::Lane> next_lane(Time now) const noexcept;
+  bool has_work(ses::Lane lane) const noexcept;
+  bool jumps_queue(ses::Lane lane) const noexcept;
+  void queue_next(ses::Lane lane, Time now);
+  void wait_for_credit(Time now);
+  cc::CreditTotal demand() noexcept;
   std::size_t send_packet(ses::Lane lane, pds::Target* ack_for, Time now);
+  void begin_burst(ses::Lane lane, Time now) noexcept;
+  bool wants_ack(ses::Lane lane, Time now) const noexcept;
   void follow_mtu(Time now);
+  std::size_t size_without_demand() const noexcept;
   Bytes opening_trailer() noexcept;
 
   void note_delivery(Time now) noexcept;
@@ -88,6 +94,7 @@ class OutFlow {
   net::Address address_;
   std::list<ClosingPdc>& closing_;
   std::size_t packet_size_;
+  bool sprays_each_packet_;
   cc::Context congestion_;
   ses::Outbox outbox_;
   std::array<std::optional<Pdc>, kLanes.size()> pdcs_;
@@ -96,9 +103,11 @@ class OutFlow {
   std::size_t small_bytes_in_a_row_ = 0;
   Time last_keep_alive_;
   Time last_mtu_check_;
-  Time next_mtu_check_;
+  /// While we have no credit: since when we have heard of none, and when to ask.
+  Time starved_since_ = kNever;
+  Time next_credit_request_;
   pds::Patience patience_{context_.config.peer_timeout};
-  /// When to go on sending, if nothing but the budget or a lack of PDC ids stopped us.
+  /// When to go on sending, or asking for credit, if no packet comes first.
   Time resume_ = kNever;
   bool peer_leaving_ = false;
 };

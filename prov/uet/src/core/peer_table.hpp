@@ -33,11 +33,12 @@ class PeerTable {
 
   Time deadline() const noexcept {
     if (!ready_.empty()) return Time{};
-    return timers_.empty() ? kNever : timers_.begin()->scheduled;
+    return std::min(timers_.empty() ? kNever : timers_.begin()->scheduled, context_.credit_pacer.deadline());
   }
 
   /// Gives one turn to each peer that was woken or is due.
   void advance(Time now) {
+    context_.credit_pacer.advance(now);
     for (; !timers_.empty() && timers_.begin()->scheduled <= now; timers_.erase(timers_.begin())) {
       wake(*timers_.begin());
     }

@@ -4,12 +4,12 @@ namespace uet::core {
 
 using wire::BundleHeader;
 
-static_assert(wire::Request::kSize + BundleHeader::kSize + wire::AckCc::kSize <= pds::Transmitter::kMaxHeaderSize);
+static_assert(wire::CcRequest::kSize + BundleHeader::kSize + wire::AckCc::kSize <= pds::Transmitter::kMaxHeaderSize);
 static_assert(ses::kMaxIov <= pds::Transmitter::kMaxBodyPieces);
 
-RequestWriter::RequestWriter(ses::Lane lane, pds::Load load, Bytes opening, pds::Target* ack_for,
+RequestWriter::RequestWriter(ses::Lane lane, pds::Load load, bool asks_credit, Bytes opening, pds::Target* ack_for,
                              std::size_t max_size) noexcept
-    : lane_{lane}, load_{load}, opening_{opening} {
+    : lane_{lane}, load_{load}, asks_credit_{asks_credit}, opening_{opening} {
   if (lane == ses::Lane::kBulk) {
     header_size_ += send().envelope.header_size();
     return;
@@ -26,12 +26,12 @@ bool RequestWriter::awaited() const noexcept {
                                     : load_.last() && (send().cookie || send().served);
 }
 
-void RequestWriter::write(wire::Builder<wire::Request> header, pds::Transmitter& out, Time now) const noexcept {
+void RequestWriter::write(wire::Builder<wire::CcRequest> header, pds::Transmitter& out, Time now) const noexcept {
   const bool first_of_many = load_.offset() == 0 && !load_.last();
   MutableBytes room = out.add_packet(size(), header_size_, opening_.empty() && !first_of_many);
   header.set(wire::Request::kNextHeader,
              bundled_ ? wire::NextHeader::kSmallRequest : wire::NextHeader::kStandardRequest);
-  room = header.write(room);
+  room = asks_credit_ ? header.write(room) : header.narrowed<wire::Request>().write(room);
 
   if (lane_ == ses::Lane::kSmall) {
     if (bundled_) write_bundle_header(room, out.counters(), now);

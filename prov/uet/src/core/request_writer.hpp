@@ -9,12 +9,13 @@ namespace uet::core {
 class RequestWriter {
  public:
   /// `opening` is the trailer or empty. `ack_for`, if any, owes an ACK that the packet takes along if it can.
-  RequestWriter(ses::Lane lane, pds::Load load, Bytes opening, pds::Target* ack_for, std::size_t max_size) noexcept;
+  RequestWriter(ses::Lane lane, pds::Load load, bool asks_credit, Bytes opening, pds::Target* ack_for,
+                std::size_t max_size) noexcept;
 
   std::size_t size() const noexcept { return header_size_ + load_.length() + opening_.size(); }
   /// Whether a user waits for this packet's ACK.
   bool awaited() const noexcept;
-  void write(wire::Builder<wire::Request> header, pds::Transmitter& out, Time now) const noexcept;
+  void write(wire::Builder<wire::CcRequest> header, pds::Transmitter& out, Time now) const noexcept;
 
  private:
   const ses::Bundle& bundle() const noexcept { return static_cast<const ses::Bundle&>(load_.cargo()); }
@@ -23,10 +24,11 @@ class RequestWriter {
 
   ses::Lane lane_;
   pds::Load load_;
+  bool asks_credit_;
   Bytes opening_;
   pds::Target* ack_for_ = nullptr;
   bool bundled_ = false;
-  std::size_t header_size_ = wire::Request::kSize;
+  std::size_t header_size_ = asks_credit_ ? wire::CcRequest::kSize : wire::Request::kSize;
 };
 
 }  // namespace uet::core

@@ -1,5 +1,7 @@
 #include "pds/initiator.hpp"
 
+#include "wire/extensions.hpp"
+
 namespace uet::pds {
 namespace {
 
@@ -7,10 +9,17 @@ using wire::AckCc;
 using wire::Control;
 using wire::NackCode;
 using wire::Psn;
-using Trouble = cc::PathSelector::Trouble;
 
-constexpr int kProbesPerRound = 4;
+/// For packets that others have overtaken, and for those to a peer that may only be busy.
+constexpr int kProbesForHoles = 16;
+constexpr int kProbesIntoSilence = 4;
 constexpr Duration kLongestPause = 50ms;
+
+wire::PdsType request_type(Mode mode, bool asks_credit) noexcept {
+  using wire::PdsType;
+  if (mode == Mode::kRod) return asks_credit ? PdsType::kRodCcRequest : PdsType::kRodRequest;
+  return asks_credit ? PdsType::kRudCcRequest : PdsType::kRudRequest;
+}
 
 /// The caller fills the element in place: building it first and copying it stalls the processor's store buffer.
 template <class T>
@@ -53,7 +62,7 @@ Load Initiator::next_queued() noexcept {
   return slots_[first_queued_ - base_].load;
 }
 
-wire::Builder<wire::Request> Initiator::send_queued(std::size_t size, net::Entropy entropy, Time now) {
+wire::Builder<wire::CcRequest> Initiator::send_queued(std::size_t size, net::Entropy entropy, Time now) {
   using wire::Request;
   const Psn psn = first_queued_;
   Slot& slot = slots_[psn - base_];
@@ -70,16 +79,23 @@ wire::Builder<wire::Request> Initiator::send_queued(std::size_t size, net::Entro
   --queued_;
   must_send_ = false;
   owes_clear_ = false;
-  congestion_.window.on_send(slot.size);
+  congestion_.nscc.on_send(slot.size, now);
+  congestion_.paths.on_send(slot.size);
+  if (congestion_.credit) congestion_.credit->spend(slot.size);
 
-  auto header =
-      link_.header<Request>(mode_ == Mode::kRod ? wire::PdsType::kRodRequest : wire::PdsType::kRudRequest, psn);
-  header.set(Request::kRetransmitted, again).set(Request::kClearPsnOffset, static_cast<std::int16_t>(base_ - 1 - psn));
-  if (opening()) header.set(Request::kSyn, true).set(Request::kPsnOffset, static_cast<std::uint16_t>(psn - start_));
+  auto header = link_.header<wire::CcRequest>(request_type(mode_, congestion_.credit.has_value()), psn);
+  header.set(Request::kRetransmitted, again);
+  if (opening()) {
+    header.set(Request::kSyn, true)
+        .set(Request::kPsnOffset, static_cast<std::uint16_t>(psn - start_))
+        .set(wire::kSynListeningPort, out_.listening_port());
+  } else {
+    header.set(Request::kClearPsnOffset, static_cast<std::int16_t>(base_ - 1 - psn));
+  }
   return header;
 }
 
-bool Initiator::on_ack(const wire::View<AckCc>& ack, Time now) noexcept {
+bool Initiator::on_ack(const wire::View<AckCc>& ack, Duration waited, Time now) noexcept {
   const Psn cumulative = ack[AckCc::kPsn];
   const wire::PdcId remote = ack[AckCc::kSourcePdc];
   const Psn oldest = opening() ? start_ - 1 : base_ - INT16_MAX;
@@ -93,21 +109,27 @@ bool Initiator::on_ack(const wire::View<AckCc>& ack, Time now) noexcept {
   last_heard_ = now;
   if (empty()) last_progress_ = now;
 
-  const std::optional<Duration> rtt = measure(ack, now);
-  std::size_t arrived = 0;
-  for (Psn psn = std::max(base_, cumulative_ + 1); psn <= cumulative; ++psn) arrived += mark_arrived(*find(psn), now);
+  cc::Feedback feedback{.rtt = measure(ack, now - waited),
+                        .marked = ack[AckCc::kMarked],
+                        .penalty = ack[AckCc::kWindowPenalty],
+                        .restore = ack[AckCc::kRestoreWindow]};
+  for (Psn psn = std::max(base_, cumulative_ + 1); psn <= cumulative; ++psn) mark_arrived(*find(psn), feedback, now);
   cumulative_ = std::max(cumulative_, cumulative);
 
   const Sack sack{cumulative + ack[AckCc::kSackPsnOffset], ack[AckCc::kSackBitmap]};
   const int covered = std::clamp(cumulative - sack.base + 1, 0, AckCc::kBitmapBits);
   const std::uint64_t selective = covered == AckCc::kBitmapBits ? 0 : sack.bitmap >> covered << covered;
   for (std::uint64_t bits = selective; bits != 0; bits &= bits - 1) {
-    if (Slot* slot = find(sack.base + std::countr_zero(bits))) arrived += mark_arrived(*slot, now);
+    if (Slot* slot = find(sack.base + std::countr_zero(bits))) mark_arrived(*slot, feedback, now);
   }
-  congestion_.window.on_ack(arrived, ack[AckCc::kMarked], rtt, now);
+  newest_arrived_sent_ = std::max(newest_arrived_sent_, feedback.sent);
+  congestion_.nscc.on_ack(feedback, now);
+  if (congestion_.credit) congestion_.credit->on_heard();
+  if (feedback.marked) ++out_.counters().marks_received;
+  if (feedback.penalty > 0) ++out_.counters().penalties_received;
 
-  if (selective != 0) find_losses_by_entropy(sack);
-  if (ack[AckCc::kAnswersProbe]) find_losses_by_probe(sack, ack[AckCc::kProbeOpaque]);
+  if (selective != 0) find_losses_by_entropy(sack, now);
+  if (ack[AckCc::kAnswersProbe]) find_losses_by_probe(sack, ack[AckCc::kProbeOpaque], now);
   forget_settled_transmissions();
   return true;
 }
@@ -148,6 +170,8 @@ Fate Initiator::on_nack(const wire::View<wire::Nack>& nack, Time now) noexcept {
       break;
     case NackCode::kTrimmed:
     case NackCode::kTrimmedLastHop:
+      on_trim(nack, now);
+      break;
     case NackCode::kOutOfWindow:
     case NackCode::kNotReceived:
     case NackCode::kInferredLoss:
@@ -201,6 +225,13 @@ void Initiator::flush_clear() noexcept {
 
 void Initiator::send_keep_alive() noexcept { send_probe(next_psn(), out_.query_entropy(queries_++)); }
 
+void Initiator::request_credit(cc::CreditTotal total) noexcept {
+  ++out_.counters().credit_requests;
+  auto request = link_.control(wire::ControlType::kCreditRequest, next_psn());
+  request.set(Control::kAckRequested, true).set(Control::kCccId, total.epoch).set(Control::kCreditTarget, total.units);
+  out_.send_control(link_.peer, out_.query_entropy(queries_++), request.bytes());
+}
+
 void Initiator::reopen(wire::PdcId local, Psn start, Time now) noexcept {
   for (Slot& slot : slots_) {
     withdraw(slot);
@@ -235,8 +266,8 @@ void Initiator::forget_settled_transmissions() noexcept {
   while (!transmissions_.empty() && find(transmissions_.front()) == nullptr) transmissions_.pop_front();
 }
 
-/// Learns what it can from the packet that triggered the ACK.
-std::optional<Duration> Initiator::measure(const wire::View<AckCc>& ack, Time now) noexcept {
+/// Learns what it can from the packet that triggered the ACK, and returns its round trip through the network alone.
+std::optional<Duration> Initiator::measure(const wire::View<AckCc>& ack, Time arrival) noexcept {
   const std::uint16_t service_time = ack[AckCc::kServiceTime];
   if (ack[AckCc::kAnswersProbe] || service_time == 0) return std::nullopt;
   const Slot* slot = find(ack[AckCc::kPsn] + ack[AckCc::kAckPsnOffset]);
@@ -244,30 +275,35 @@ std::optional<Duration> Initiator::measure(const wire::View<AckCc>& ack, Time no
 
   const bool resend_arrived = ack[AckCc::kRetransmitted];
   if (resend_arrived) newest_arrived_ = std::max(newest_arrived_, slot->order);
-  if (ack[AckCc::kMarked]) congestion_.paths.on_trouble(slot->entropy, Trouble::kMarked);
-  if (service_time == UINT16_MAX || (resend_arrived && slot->sends != 2)) return std::nullopt;
+  if (ack[AckCc::kMarked]) congestion_.paths.on_congestion(slot->entropy, congestion_.rtt.slow(0), arrival);
+  if (resend_arrived && slot->sends != 2) return std::nullopt;
 
-  const Time sent = resend_arrived ? slot->last_sent : slot->first_sent;
-  const Duration rtt = now - sent - (service_time - 1) * kServiceTimeUnit;
-  if (rtt <= 0ns) return std::nullopt;
-  congestion_.rtt.add(rtt);
-  return rtt;
+  const Duration elapsed = arrival - (resend_arrived ? slot->last_sent : slot->first_sent);
+  const Duration service = (service_time - 1) * kServiceTimeUnit;
+  if (elapsed <= service) return std::nullopt;
+  // The timers allow for a delayed ACK by themselves, but not for a slow receiver.
+  congestion_.rtt.add(elapsed - std::min(service, kAckDelay));
+  return service_time == UINT16_MAX ? std::nullopt : std::optional{elapsed - service};
 }
 
-/// Returns the bytes that this takes out of flight.
-std::size_t Initiator::mark_arrived(Slot& slot, Time now) noexcept {
+void Initiator::mark_arrived(Slot& slot, cc::Feedback& feedback, Time now) noexcept {
   const State before = std::exchange(slot.state, State::kArrived);
-  if (before == State::kArrived) return 0;
+  if (before == State::kArrived) return;
   if (slot.sends == 1) newest_arrived_ = std::max(newest_arrived_, slot.order);
   last_arrival_ = last_progress_ = now;
   next_timeout_ = {};
   silent_timeouts_ = 0;
-  if (before == State::kInFlight) return slot.size;
-  --queued_;
-  return 0;
+  if (before == State::kQueued) {
+    --queued_;
+    return;
+  }
+  feedback.size += slot.size;
+  feedback.sent = std::max(feedback.sent, slot.last_sent);
+  congestion_.paths.on_arrival(slot.entropy, slot.size, newest_arrived_sent_ - slot.last_sent, congestion_.rtt.slow(0),
+                               now);
 }
 
-void Initiator::find_losses_by_entropy(const Sack& sack) noexcept {
+void Initiator::find_losses_by_entropy(const Sack& sack, Time now) noexcept {
   std::array<Order, UINT8_MAX + 1> newest_on_path{};
   for (int i = AckCc::kBitmapBits - 1 - std::countl_zero(sack.bitmap); i >= 0; --i) {
     const Slot* slot = find(sack.base + i);
@@ -277,12 +313,12 @@ void Initiator::find_losses_by_entropy(const Sack& sack) noexcept {
       // Of a packet sent twice we do not know which copy came.
       if (slot->sends == 1) newest = std::max(newest, slot->order);
     } else if (slot->state == State::kInFlight && slot->order < newest) {
-      declare_lost(sack.base + i, Trouble::kLoss, out_.counters().lost_by_entropy);
+      declare_lost(sack.base + i, &Counters::lost_by_entropy, now);
     }
   }
 }
 
-void Initiator::find_losses_by_probe(const Sack& sack, std::uint16_t opaque) noexcept {
+void Initiator::find_losses_by_probe(const Sack& sack, std::uint16_t opaque, Time now) noexcept {
   const Probe& probe = probes_[opaque % probes_.size()];
   if (probe.opaque != opaque) return;
   newest_arrived_ = std::max(newest_arrived_, probe.after);
@@ -290,16 +326,35 @@ void Initiator::find_losses_by_probe(const Sack& sack, std::uint16_t opaque) noe
     const Slot* slot = find(sack.base + i);
     if (slot != nullptr && slot->state == State::kInFlight && slot->entropy == probe.entropy &&
         slot->order <= probe.after) {
-      declare_lost(sack.base + i, Trouble::kLoss, out_.counters().lost_by_probe);
+      declare_lost(sack.base + i, &Counters::lost_by_probe, now);
     }
   }
 }
 
-void Initiator::declare_lost(Psn psn, Trouble trouble, std::uint64_t& counter) noexcept {
+void Initiator::declare_lost(Psn psn, std::uint64_t Counters::*cause, Time now) noexcept {
   Slot& slot = *find(psn);
-  ++counter;
-  congestion_.paths.on_trouble(slot.entropy, trouble);
-  congestion_.window.on_loss(std::exchange(slot.size, 0));
+  ++(out_.counters().*cause);
+  if (cause == &Counters::lost_by_timeout) {
+    congestion_.paths.on_timeout(slot.entropy, congestion_.rtt.slow(0), now);
+  } else {
+    congestion_.paths.on_loss(slot.entropy, congestion_.rtt.slow(0), now);
+  }
+  congestion_.nscc.on_loss(std::exchange(slot.size, 0), slot.last_sent, now);
+  requeue(psn);
+}
+
+void Initiator::on_trim(const wire::View<wire::Nack>& nack, Time now) noexcept {
+  const Psn psn = nack[wire::Nack::kPsn];
+  Slot* slot = find(psn);
+  if (slot == nullptr || slot->state != State::kInFlight || nack[wire::Nack::kRetransmitted] != (slot->sends > 1))
+    return;
+  ++out_.counters().lost_by_trim;
+  last_arrival_ = last_progress_ = now;
+  if (congestion_.credit) congestion_.credit->on_heard();
+  // All paths end in the last hop, and with RCCC the receiver takes care of that.
+  const bool last_hop = nack[wire::Nack::kCode] == NackCode::kTrimmedLastHop;
+  if (!last_hop) congestion_.paths.on_congestion(slot->entropy, 2 * congestion_.rtt.slow(0), now);
+  if (!last_hop || !congestion_.credit) congestion_.nscc.on_trim(std::exchange(slot->size, 0), slot->last_sent, now);
   requeue(psn);
 }
 
@@ -324,7 +379,7 @@ void Initiator::requeue(Psn psn) noexcept {
 
 void Initiator::withdraw(Slot& slot) noexcept {
   if (slot.state != State::kInFlight) return;
-  congestion_.window.on_withdrawal(slot.size);
+  congestion_.nscc.on_withdrawal(slot.size);
   slot.state = State::kQueued;
 }
 
@@ -350,7 +405,9 @@ Time Initiator::probe_deadline() const noexcept {
 }
 
 Time Initiator::timeout_deadline() const noexcept {
-  return std::max(overdue_since() + retransmit_timeout(), next_timeout_);
+  const bool patient = congestion_.settings.trimming && oldest_in_flight().order >= newest_arrived_;
+  const Duration timeout = std::max(retransmit_timeout(), patient ? kMinSilenceWithTrimming : 0ns);
+  return std::max(overdue_since() + timeout, next_timeout_);
 }
 
 /// The oldest packet has arrived, and yet it is not finished: its response, or our clear, may have been lost.
@@ -360,9 +417,8 @@ Time Initiator::response_deadline() const noexcept {
 }
 
 void Initiator::on_timeout(Time now) noexcept {
-  std::uint64_t& counter = out_.counters().lost_by_timeout;
   if (oldest_in_flight().order >= newest_arrived_) {
-    declare_lost(transmissions_.front().psn, Trouble::kTimeout, counter);
+    declare_lost(transmissions_.front().psn, &Counters::lost_by_timeout, now);
     // The packet may have arrived and its bytes be unreadable by now, and then only a probe can finish it.
     if (!opening()) send_probe(transmissions_.front().psn, out_.rotate_entropy());
     forget_settled_transmissions();
@@ -374,7 +430,7 @@ void Initiator::on_timeout(Time now) noexcept {
   const Time sent_before = now - retransmit_timeout();
   while (!transmissions_.empty() && oldest_in_flight().order < newest_arrived_ &&
          oldest_in_flight().last_sent <= sent_before) {
-    declare_lost(transmissions_.front().psn, Trouble::kTimeout, counter);
+    declare_lost(transmissions_.front().psn, &Counters::lost_by_timeout, now);
     forget_settled_transmissions();
   }
 }
@@ -387,7 +443,8 @@ void Initiator::probe_overdue(Time now) noexcept {
   for (const Transmission& transmission : transmissions_) {
     const Slot* slot = find(transmission);
     if (slot == nullptr) continue;
-    if (slot->last_sent > sent_before || sent == kProbesPerRound) break;
+    if (slot->last_sent > sent_before || sent >= (slot->order < newest_arrived_ ? kProbesForHoles : kProbesIntoSilence))
+      break;
     if (probed != nullptr && probed->entropy == slot->entropy && transmission.psn >= sack_base &&
         transmission.psn - sack_base < AckCc::kBitmapBits) {
       continue;
@@ -397,7 +454,7 @@ void Initiator::probe_overdue(Time now) noexcept {
     send_probe(sack_base, slot->entropy);
     ++sent;
   }
-  next_probe_ = now + probe_timeout();
+  next_probe_ = now + backoff(probe_timeout(), now - std::max(last_heard_, overdue_since()));
 }
 
 void Initiator::send_probe(Psn sack_base, net::Entropy entropy) noexcept {
@@ -406,7 +463,8 @@ void Initiator::send_probe(Psn sack_base, net::Entropy entropy) noexcept {
   auto probe = link_.control(wire::ControlType::kProbe, {});
   probe.set(Control::kAckRequested, true).set(Control::kProbeOpaque, opaque).set(Control::kPayload, sack_base.value());
   ++out_.counters().probes_sent;
-  out_.send_control(link_.peer, entropy, probe.bytes());
+  // It must queue behind the packets that it asks about.
+  out_.send_control(link_.peer, entropy, probe.bytes(), {}, net::TrafficClass::kData);
 }
 
 void Initiator::request_response(Time now) noexcept {

@@ -44,6 +44,8 @@ class Initiator {
   /// Gives `load` the next PSN, and queues it.
   void add(Load load, Time now);
   bool has_queued() const noexcept { return queued_ > 0; }
+  std::size_t queued() const noexcept { return queued_; }
+  bool has_in_flight() const noexcept { return !transmissions_.empty(); }
   /// The lowest PSN that waits to be sent, for the first time or again.
   Load next_queued() noexcept;
   /// A timeout's packet goes out whatever the window says.
@@ -51,10 +53,10 @@ class Initiator {
   /// Whether that packet should leave from the listening port, to hear from a target that does not know this PDC.
   bool seeks_lost_target() const noexcept { return must_send() && silent_timeouts_ % 2 == 1; }
   /// Puts the next queued packet in flight, and returns its header.
-  wire::Builder<wire::Request> send_queued(std::size_t size, net::Entropy entropy, Time now);
+  wire::Builder<wire::CcRequest> send_queued(std::size_t size, net::Entropy entropy, Time now);
 
   /// False if the ACK cannot belong to this PDC.
-  [[nodiscard]] bool on_ack(const wire::View<wire::AckCc>& ack, Time now) noexcept;
+  [[nodiscard]] bool on_ack(const wire::View<wire::AckCc>& ack, Duration waited, Time now) noexcept;
   /// The cargo that a response for `psn` is news for, if any.
   Cargo* on_response(wire::Psn psn) noexcept;
   Fate on_nack(const wire::View<wire::Nack>& nack, Time now) noexcept;
@@ -66,6 +68,10 @@ class Initiator {
   /// Tells the target of responses that no request has cleared.
   void flush_clear() noexcept;
   void send_keep_alive() noexcept;
+  void request_credit(cc::CreditTotal total) noexcept;
+  /// The target has shown in some other way that it is alive and will come to us.
+  void on_encouragement(Time now) noexcept { last_progress_ = now; }
+  Duration retransmit_timeout() const noexcept;
 
   /// Starts over under a new name, with every unfinished packet queued again.
   void reopen(wire::PdcId local, wire::Psn start, Time now) noexcept;
@@ -105,17 +111,17 @@ class Initiator {
   const Slot& oldest_in_flight() const noexcept { return slots_[transmissions_.front().psn - base_]; }
   void forget_settled_transmissions() noexcept;
 
-  std::optional<Duration> measure(const wire::View<wire::AckCc>& ack, Time now) noexcept;
-  std::size_t mark_arrived(Slot& slot, Time now) noexcept;
-  void find_losses_by_entropy(const Sack& sack) noexcept;
-  void find_losses_by_probe(const Sack& sack, std::uint16_t opaque) noexcept;
-  void declare_lost(wire::Psn psn, cc::PathSelector::Trouble trouble, std::uint64_t& counter) noexcept;
+  std::optional<Duration> measure(const wire::View<wire::AckCc>& ack, Time arrival) noexcept;
+  void mark_arrived(Slot& slot, cc::Feedback& feedback, Time now) noexcept;
+  void find_losses_by_entropy(const Sack& sack, Time now) noexcept;
+  void find_losses_by_probe(const Sack& sack, std::uint16_t opaque, Time now) noexcept;
+  void declare_lost(wire::Psn psn, std::uint64_t Counters::*cause, Time now) noexcept;
+  void on_trim(const wire::View<wire::Nack>& nack, Time now) noexcept;
   void rewind(wire::Psn expected, bool resend_refused, Time now) noexcept;
   void requeue(wire::Psn psn) noexcept;
   void withdraw(Slot& slot) noexcept;
 
   Duration probe_timeout() const noexcept;
-  Duration retransmit_timeout() const noexcept;
   Time overdue_since() const noexcept;
   Time probe_deadline() const noexcept;
   Time timeout_deadline() const noexcept;
@@ -151,10 +157,11 @@ class Initiator {
   boost::circular_buffer<Transmission> transmissions_;
   Order last_order_ = 0;
   Order newest_arrived_ = 0;
+  Time newest_arrived_sent_;  ///< When the latest packet to have arrived was sent.
   Time last_arrival_;
   Time last_progress_;
 
-  std::array<Probe, 16> probes_{};
+  std::array<Probe, 32> probes_{};
   std::uint16_t probe_count_ = 0;
   Time next_probe_{};
   Time next_timeout_{};

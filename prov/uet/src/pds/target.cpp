@@ -82,9 +82,10 @@ void Target::clear(Psn psn, Time now) noexcept {
   if (cumulative() > psn) owe_ack(cumulative(), now, now);
 }
 
-void Target::on_probe(Psn sack_base, std::uint16_t opaque) noexcept {
+void Target::on_probe(Psn sack_base, std::uint16_t opaque, Duration waited, Time now) noexcept {
   if (!in_window(sack_base - 1)) return;
-  send(ack_from(sack_base).set(AckCc::kAnswersProbe, true).set(AckCc::kProbeOpaque, opaque).bytes());
+  if (received_.contains(sack_base)) blame_last_ack(waited, now);
+  send(ack_from(sack_base).set(AckCc::kAnswersProbe, true).set(AckCc::kProbeOpaque, opaque).bytes(), now);
 }
 
 void Target::on_ack_request(Psn psn, Time now) noexcept {
@@ -99,9 +100,9 @@ void Target::on_ack_request(Psn psn, Time now) noexcept {
   }
 }
 
-bool Target::on_close(Psn psn) noexcept {
+bool Target::on_close(Psn psn, Time now) noexcept {
   if (!psn.within(received_.contiguous() + 1, received_.contiguous() + 1 + PsnSet::kRange)) return false;
-  send(link_.header<wire::Ack>(wire::PdsType::kAck, psn).bytes());
+  send(link_.header<wire::Ack>(wire::PdsType::kAck, psn).bytes(), now);
   return true;
 }
 
@@ -109,16 +110,20 @@ wire::Builder<AckCc> Target::take_ack(Time now) noexcept {
   const Owed owed = *std::exchange(owed_, std::nullopt);
   // As low as it can start, since the holes below the newest packets are what tells of losses.
   auto ack = ack_from(std::max(align_down(cumulative() + 1), align_down(owed.highest - kSackSpan)));
+  const cc::BackPressure::Signal pressure = back_pressure_.take(now);
+  last_ack_path_.reset();
   ack.set(AckCc::kAckPsnOffset, saturate<std::int16_t>(owed.trigger - cumulative()))
       .set(AckCc::kRetransmitted, owed.retransmitted)
-      .set(AckCc::kMarked, owed.marked);
+      .set(AckCc::kMarked, owed.marked)
+      .set(AckCc::kWindowPenalty, pressure.penalty)
+      .set(AckCc::kRestoreWindow, pressure.restore);
   if (owed.trigger_arrived) {
     ack.set(AckCc::kServiceTime, saturate<std::uint16_t>(1 + (now - *owed.trigger_arrived) / kServiceTimeUnit));
   }
   return ack;
 }
 
-void Target::send_ack(Time now) noexcept { send(take_ack(now).bytes()); }
+void Target::send_ack(Time now) noexcept { send(take_ack(now).bytes(), now); }
 
 Psn Target::cumulative() const noexcept {
   return kept_.empty() ? received_.contiguous() : std::min(received_.contiguous(), kept_.begin()->first - 1);
@@ -127,6 +132,7 @@ Psn Target::cumulative() const noexcept {
 void Target::record(const Arrival& arrival, Time now) {
   received_.insert(arrival.psn);
   received_bytes_ += wire::nominal_size(arrival.size);
+  back_pressure_.on_arrival(arrival.backlog);
   owe_ack(arrival, now);
 }
 
@@ -148,7 +154,7 @@ void Target::owe_ack(Psn psn, Time deadline, Time now) noexcept {
 void Target::owe_ack(const Arrival& arrival, Time now) noexcept {
   owe_ack(arrival.psn, arrival.retransmitted || arrival.marked ? now : now + arrival.ack_within, now);
   owed_->trigger = arrival.psn;
-  owed_->trigger_arrived = now;
+  owed_->trigger_arrived = now - arrival.waited;
   owed_->retransmitted = arrival.retransmitted;
   owed_->marked = owed_->marked || arrival.marked;
 }
@@ -162,7 +168,7 @@ void Target::send_response(Psn psn, Bytes response, Time now) noexcept {
   }
   auto ack = take_ack(now);
   ack.set(AckCc::kNextHeader, wire::NextHeader::kResponse).set(AckCc::kRequest, wire::AckRequest::kClear);
-  send(ack.bytes(), response);
+  send(ack.bytes(), now, response);
 }
 
 wire::Builder<AckCc> Target::ack_from(Psn sack_base) const noexcept {
@@ -176,9 +182,16 @@ wire::Builder<AckCc> Target::ack_from(Psn sack_base) const noexcept {
       .set(AckCc::kOutOfOrderCount, static_cast<std::uint16_t>(received_.out_of_order()));
 }
 
-void Target::send(Bytes ack, Bytes response) noexcept {
+void Target::send(Bytes ack, Time now, Bytes response) noexcept {
   ++out_.counters().acks_sent;
-  out_.send_control(link_.peer, out_.rotate_entropy(), ack, response);
+  last_ack_ = now;
+  last_ack_path_ = pick_path(now);
+  out_.send_control(link_.peer, *last_ack_path_, ack, response);
+}
+
+/// The sender asks after a packet that we have, though our last ACK has had time to reach it.
+void Target::blame_last_ack(Duration waited, Time now) noexcept {
+  if (!owed_ && last_ack_path_ && now - waited - last_ack_ > kAckDelay / 2) paths_.shun(*last_ack_path_, now);
 }
 
 }  // namespace uet::pds

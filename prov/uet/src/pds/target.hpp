@@ -4,7 +4,9 @@
 #include <optional>
 #include <vector>
 
+#include "cc/back_pressure.hpp"
 #include "pds/psn_set.hpp"
+#include "pds/return_paths.hpp"
 #include "pds/timing.hpp"
 #include "pds/transmitter.hpp"
 
@@ -18,6 +20,9 @@ struct Arrival {
   bool retransmitted = false;
   bool marked = false;
   Duration ack_within = kAckDelay;
+  Duration waited{};
+  /// The share of the receive buffer that was taken.
+  double backlog = 0;
 };
 
 /// The receiving end of a PDC: it lets each PSN through once, and acknowledges.
@@ -40,16 +45,17 @@ class Target {
 
   /// The initiator has the responses up to `psn`.
   void clear(wire::Psn psn, Time now) noexcept;
-  void on_probe(wire::Psn sack_base, std::uint16_t opaque) noexcept;
+  void on_probe(wire::Psn sack_base, std::uint16_t opaque, Duration waited, Time now) noexcept;
   void on_ack_request(wire::Psn psn, Time now) noexcept;
   /// Acknowledges a close command. False if `psn` cannot belong to this PDC.
-  [[nodiscard]] bool on_close(wire::Psn psn) noexcept;
+  [[nodiscard]] bool on_close(wire::Psn psn, Time now) noexcept;
 
   /// When an ACK must leave, or kNever if none is owed.
   Time ack_deadline() const noexcept { return owed_ ? owed_->deadline : kNever; }
   /// The ACK that is owed, which the caller must send.
   wire::Builder<wire::AckCc> take_ack(Time now) noexcept;
   void send_ack(Time now) noexcept;
+  void send_control(Bytes packet, Time now) noexcept { out_.send_control(link_.peer, pick_path(now), packet); }
 
  private:
   /// What the next ACK has to say.
@@ -72,7 +78,9 @@ class Target {
   void owe_ack(const Arrival& arrival, Time now) noexcept;
   void send_response(wire::Psn psn, Bytes response, Time now) noexcept;
   wire::Builder<wire::AckCc> ack_from(wire::Psn sack_base) const noexcept;
-  void send(Bytes ack, Bytes response = {}) noexcept;
+  void send(Bytes ack, Time now, Bytes response = {}) noexcept;
+  net::Entropy pick_path(Time now) noexcept { return paths_.pick(out_.sink().entropy_count(), now); }
+  void blame_last_ack(Duration waited, Time now) noexcept;
 
   Link link_;
   wire::Psn start_;
@@ -84,6 +92,11 @@ class Target {
   /// PSNs that the cumulative ACK must not pass, with their responses. Empty ones are pending.
   std::map<wire::Psn, std::vector<std::byte>> kept_;
   std::optional<Owed> owed_;
+  cc::BackPressure back_pressure_;
+  ReturnPaths paths_;
+  /// The path of the last ACK, unless that rode with a request.
+  std::optional<net::Entropy> last_ack_path_;
+  Time last_ack_;
 };
 
 }  // namespace uet::pds

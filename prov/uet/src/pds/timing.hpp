@@ -14,6 +14,8 @@ inline constexpr Duration kAckDelay = 100us;
 /// The same when the sender asked for it: enough for an application that replies at once.
 inline constexpr Duration kReplyGrace = 5us;
 inline constexpr Duration kMinRetransmitTimeout = 1ms;
+/// Where switches trim, silence nearly always means a peer that is not running.
+inline constexpr Duration kMinSilenceWithTrimming = 50ms;
 /// No packet lives longer in the network. A closed PDC is remembered this long.
 inline constexpr Duration kPacketLifetime = 30s;
 /// How long a close is repeated to a peer that does not answer.

@@ -11,12 +11,13 @@ iovec to_iovec(Bytes bytes) noexcept { return {const_cast<std::byte*>(bytes.data
 
 }  // namespace
 
-void Transmitter::send_control(const net::Address& to, net::Entropy entropy, Bytes header, Bytes body) noexcept {
+void Transmitter::send_control(const net::Address& to, net::Entropy entropy, Bytes header, Bytes body,
+                               net::TrafficClass traffic_class) noexcept {
   const std::array pieces{to_iovec(header), to_iovec(body)};
   const std::size_t size = header.size() + body.size();
   send({.destination = to,
         .entropy = entropy,
-        .traffic_class = net::TrafficClass::kControl,
+        .traffic_class = traffic_class,
         .packet_size = size,
         .size = size,
         .pieces = std::span{pieces}.first(body.empty() ? 1 : 2)},

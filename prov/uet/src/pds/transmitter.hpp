@@ -33,13 +33,15 @@ struct Link {
 /// Hands an endpoint's packets to the network: control packets one by one, and requests in bursts.
 class Transmitter {
  public:
-  static constexpr std::size_t kMaxHeaderSize = 64;
+  static constexpr std::size_t kMaxHeaderSize = 72;
   static constexpr std::size_t kMaxBodyPieces = 4;
 
-  Transmitter(net::PacketSink& sink, Counters& counters) noexcept : sink_{sink}, counters_{counters} {}
+  Transmitter(net::PacketSink& sink, std::uint16_t listening_port, Counters& counters) noexcept
+      : sink_{sink}, listening_port_{listening_port}, counters_{counters} {}
 
   Counters& counters() const noexcept { return counters_; }
   net::PacketSink& sink() const noexcept { return sink_; }
+  std::uint16_t listening_port() const noexcept { return listening_port_; }
 
   /// Each call gives the next path, so that a dead one cannot swallow every reply.
   net::Entropy rotate_entropy() noexcept { return static_cast<net::Entropy>(rotation_++ % sink_.entropy_count()); }
@@ -48,7 +50,8 @@ class Transmitter {
   net::Entropy query_entropy(unsigned attempt) noexcept {
     return attempt % 2 == 1 ? net::Entropy::kListeningPort : rotate_entropy();
   }
-  void send_control(const net::Address& to, net::Entropy entropy, Bytes header, Bytes body = {}) noexcept;
+  void send_control(const net::Address& to, net::Entropy entropy, Bytes header, Bytes body = {},
+                    net::TrafficClass traffic_class = net::TrafficClass::kControl) noexcept;
   void send_nack(const Link& link, wire::NackCode code, wire::Psn psn, bool retransmitted,
                  wire::Psn expected = {}) noexcept;
 
@@ -77,6 +80,7 @@ class Transmitter {
   void send(const net::Burst& burst, std::size_t packets) noexcept;
 
   net::PacketSink& sink_;
+  std::uint16_t listening_port_;
   Counters& counters_;
   unsigned rotation_ = 0;
 

@@ -22,6 +22,11 @@ struct Opening {
   static constexpr Field<128, 64, std::uint64_t> kOldestSequence{};
 };
 
+/// A request with `kSyn` has nothing to clear. Its sender's port goes there, since trimming cuts off the trailer.
+inline constexpr Field<16, 16, std::uint16_t> kSynListeningPort{};
+/// A credit names the `kCccId` that it answers.
+inline constexpr Field<120, 8, std::uint8_t> kCreditCccId{};
+
 /// The standard request, with the fields that we have no other use for renamed.
 struct MessageHeader : StandardRequest {
   static constexpr auto kSequence = kInitiator;

@@ -1,6 +1,7 @@
 // Reads and writes headers from one description of each: a layout is a struct of `kSize` and its Fields.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <boost/endian/conversion.hpp>
 #include <cstdint>
@@ -83,7 +84,19 @@ class Builder {
     return out;
   }
 
+  /// The start of the header, which is a `Base` in its own right.
+  template <class Base>
+  Builder<Base> narrowed() const noexcept {
+    static_assert(std::is_base_of_v<Base, Layout>);
+    Builder<Base> base;
+    std::copy_n(words_.begin(), base.words_.size(), base.words_.begin());
+    return base;
+  }
+
  private:
+  template <class>
+  friend class Builder;
+
   std::array<std::uint32_t, Layout::kSize / 4> words_{};
 };
 

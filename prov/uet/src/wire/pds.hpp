@@ -171,6 +171,10 @@ struct Control : ForwardHeader {
   static constexpr Flag<10> kIsRod{};
   static constexpr Field<16, 16, std::uint16_t> kProbeOpaque{};
   static constexpr Field<96, 32, std::uint32_t> kPayload{};
+  // The payload of a credit request, and that of a credit.
+  static constexpr auto kCccId = CcRequest::kCccId;
+  static constexpr auto kCreditTarget = CcRequest::kCreditTarget;
+  static constexpr Field<96, 24, std::uint32_t> kCredit{};
 };
 
 struct Rudi : Prologue {

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <algorithm>
+
+#include "util/time.hpp"
+
+namespace uet::cc {
+
+/// The round trip of a way without queues, and how much more than that is too much.
+class DelayModel {
+ public:
+  /// A `configured` base of zero leaves it to the first sample.
+  explicit DelayModel(Duration configured) noexcept : base_{configured > 0ns ? configured : kUnknown} {}
+
+  Duration base() const noexcept { return base_ == kUnknown ? 0ns : base_; }
+  /// NSCC's target for the queueing delay, which counts only together with a mark.
+  Duration marked_target() const noexcept { return base() * 3 / 4; }
+  /// The round trip that means congestion by itself. The swing of a CUBIC flow fits between it and the base.
+  Duration limit() const noexcept { return std::max(kLeastLimit, base() * 3 / 2); }
+  /// The round trip that a cut aims for. It is below the base, so that flows which began behind a queue see it go.
+  Duration drained() const noexcept { return std::max(kLeastLimit * 3 / 5, base() * 7 / 8); }
+  /// A longer round trip than this has met a queue, unless switches say so themselves.
+  Duration calm() const noexcept { return base() + std::max(base() / 16, (kLeastLimit - base()) / 4); }
+
+  /// True if the base has risen: the round trip stayed over the limit for longer than any queue of ours could last.
+  /// Then the route is longer, or a flow that heeds only loss keeps the queue full.
+  bool add(Duration rtt, Time now) noexcept {
+    base_ = std::min(base_, rtt);
+    if (rtt <= limit()) {
+      excess_.samples = 0;
+      return false;
+    }
+    if (excess_.samples++ == 0) excess_ = {.since = now, .least = rtt, .samples = 1};
+    excess_.least = std::min(excess_.least, rtt);
+    if (excess_.samples < kProofRounds || now - excess_.since < std::max(kProofTime, kProofRounds * excess_.least)) {
+      return false;
+    }
+    base_ = excess_.least;
+    excess_.samples = 0;
+    return true;
+  }
+
+ private:
+  static constexpr Duration kUnknown = Duration::max();
+  /// Software hosts vary by a good part of this, and send in bursts that take as long on a slow link.
+  static constexpr Duration kLeastLimit = 500us;
+  static constexpr Duration kProofTime = 50ms;
+  static constexpr int kProofRounds = 8;
+
+  Duration base_;
+  struct {
+    Time since;
+    Duration least{};
+    int samples = 0;
+  } excess_;
+};
+
+}  // namespace uet::cc
