@@ -3,6 +3,7 @@
 #include <string>
 #include <string_view>
 #include <type_traits>
+#include <vector>
 
 #include "util/bytes.hpp"
 #include "util/file_descriptor.hpp"
@@ -29,10 +30,25 @@ class Channel {
     return value;
   }
 
+  template <class Value>
+  void send_all(const std::vector<Value>& values) {
+    static_assert(std::is_trivially_copyable_v<Value>);
+    send(values.size());
+    write(std::as_bytes(std::span{values}));
+  }
+
+  template <class Value>
+  std::vector<Value> receive_all() {
+    std::vector<Value> values(receive<std::size_t>());
+    read(std::as_writable_bytes(std::span{values}));
+    return values;
+  }
+
   void send_string(std::string_view text);
   std::string receive_string();
 
   bool has_input() const;
+  int input_fd() const noexcept { return input_.get(); }
 
  private:
   void write(Bytes bytes);

@@ -56,6 +56,7 @@ Endpoint::Endpoint(Settings settings)
   open(endpoint_, "fi_endpoint", [&](auto out) { return fi_endpoint(domain_.get(), info_.get(), out, nullptr); });
   check(fi_ep_bind(endpoint_.get(), &addresses_->fid, 0), "bind the AV");
   check(fi_ep_bind(endpoint_.get(), &completions_->fid, FI_TRANSMIT | FI_RECV), "bind the CQ");
+  settings.before_enable();
   check(fi_enable(endpoint_.get()), "fi_enable");
   if (info_->domain_attr->mr_mode & FI_MR_LOCAL) {
     open(region_, "fi_mr_reg", [&](auto out) {
@@ -72,9 +73,13 @@ std::string Endpoint::address() const {
   return {name.data(), size};
 }
 
-void Endpoint::set_peer(const std::string& address) {
-  const int inserted = fi_av_insert(addresses_.get(), address.data(), 1, &peer_, 0, nullptr);
-  check(inserted == 0 ? -FI_EADDRNOTAVAIL : inserted, "fi_av_insert");
+fi_addr_t Endpoint::add_peer(const std::string& address) {
+  const auto [peer, is_new] = peers_.try_emplace(address);
+  if (is_new) {
+    const int inserted = fi_av_insert(addresses_.get(), address.data(), 1, &peer->second, 0, nullptr);
+    check(inserted == 0 ? -FI_EADDRNOTAVAIL : inserted, "fi_av_insert");
+  }
+  return peer->second;
 }
 
 std::string Endpoint::description() const {
@@ -101,14 +106,19 @@ void Endpoint::post(const char* what, auto post_function) {
 }
 
 void Endpoint::send(Operation& operation, Bytes message, std::uint64_t tag) {
-  wait(operation);
-  if (message.size() <= info_->tx_attr->inject_size) {
-    post("fi_tinject", [&] { return fi_tinject(endpoint_.get(), message.data(), message.size(), peer_, tag); });
-    return;
-  }
-  operation.pending = true;
-  post("fi_tsend",
-       [&] { return fi_tsend(endpoint_.get(), message.data(), message.size(), descriptor_, peer_, tag, &operation); });
+  while (!try_send(operation, message, tag, peer_)) progress();
+}
+
+bool Endpoint::try_send(Operation& operation, Bytes message, std::uint64_t tag, fi_addr_t peer) {
+  if (operation.pending) return false;
+  const bool inject = message.size() <= info_->tx_attr->inject_size;
+  const ssize_t result =
+      inject ? fi_tinject(endpoint_.get(), message.data(), message.size(), peer, tag)
+             : fi_tsend(endpoint_.get(), message.data(), message.size(), descriptor_, peer, tag, &operation);
+  if (result == -FI_EAGAIN) return false;
+  if (result != 0) check(result, inject ? "fi_tinject" : "fi_tsend");
+  operation.pending = !inject;
+  return true;
 }
 
 void Endpoint::receive(Operation& operation, MutableBytes buffer, std::uint64_t tag, std::uint64_t ignored_tag_bits) {

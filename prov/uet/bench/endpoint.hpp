@@ -32,7 +32,8 @@ struct Window {
 
 using Counters = std::map<std::string, std::uint64_t>;
 
-/// A tagged, ordered RDM endpoint of any provider, with one peer. Any failure throws.
+/// A tagged, ordered RDM endpoint of any provider, which talks to its one peer unless a call names another. Any failure
+/// throws.
 class Endpoint {
  public:
   struct Settings {
@@ -44,13 +45,17 @@ class Endpoint {
     /// Capabilities beyond tagged messages, such as FI_RMA.
     std::uint64_t extra_caps = 0;
     /// Called now and then during a long wait, which it can end by throwing.
-    std::function<void()> on_stall;
+    std::function<void()> on_stall = [] {};
+    /// Called when the provider has made the endpoint, and before it is enabled.
+    std::function<void()> before_enable = [] {};
   };
 
   explicit Endpoint(Settings settings);
 
   std::string address() const;
-  void set_peer(const std::string& address);
+  void set_peer(const std::string& address) { peer_ = add_peer(address); }
+  /// An address that was added before keeps its number.
+  fi_addr_t add_peer(const std::string& address);
 
   /// For a provider that needs its buffers registered, every buffer must come from here.
   MutableBytes memory() noexcept { return memory_; }
@@ -67,6 +72,9 @@ class Endpoint {
   void read(Operation& operation, MutableBytes buffer, const Window& window);
   /// Completes when the bytes are in the window.
   void write(Operation& operation, Bytes bytes, const Window& window);
+
+  /// A send that never waits: false if `operation` is still pending or the provider has no room yet.
+  bool try_send(Operation& operation, Bytes message, std::uint64_t tag, fi_addr_t peer);
 
   /// Lets the peer read and write `bytes`. An endpoint has one window, which this may be called once to open.
   Window expose(MutableBytes bytes);
@@ -92,6 +100,7 @@ class Endpoint {
   Owned<fid_cq> completions_;
   Owned<fid_ep> endpoint_;
   void* descriptor_ = nullptr;
+  std::map<std::string, fi_addr_t> peers_;
   fi_addr_t peer_ = FI_ADDR_UNSPEC;
   std::uint64_t empty_polls_ = 0;
 };

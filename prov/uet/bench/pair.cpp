@@ -6,12 +6,7 @@ Pair::Pair(Settings settings, std::vector<std::string> arguments)
     : settings_{std::move(settings)}, channel_{open_channel(std::move(arguments))} {}
 
 Channel Pair::open_channel(std::vector<std::string> arguments) {
-  if (settings_.is_follower) {
-    FileDescriptor output{check_errno(::dup(STDOUT_FILENO), "dup")};
-    // Whatever a library prints must stay out of the channel.
-    check_errno(::dup2(STDERR_FILENO, STDOUT_FILENO), "dup2");
-    return {FileDescriptor{STDIN_FILENO}, std::move(output)};
-  }
+  if (settings_.is_follower) return channel_to_starter();
   arguments.insert(arguments.begin(), kFollowerFlag);
   return follower_.start(settings_.host.empty() ? "sh -c" : settings_.remote_shell + " " + settings_.host, arguments);
 }

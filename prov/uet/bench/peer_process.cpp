@@ -61,4 +61,11 @@ void PeerProcess::join() const {
   if (status != 0) throw std::runtime_error{"the other process failed"};
 }
 
+Channel channel_to_starter() {
+  FileDescriptor output{check_errno(::dup(STDOUT_FILENO), "dup")};
+  // Whatever a library prints must stay out of the channel.
+  check_errno(::dup2(STDERR_FILENO, STDOUT_FILENO), "dup2");
+  return {FileDescriptor{STDIN_FILENO}, std::move(output)};
+}
+
 }  // namespace uet::bench

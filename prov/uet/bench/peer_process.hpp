@@ -23,4 +23,7 @@ class PeerProcess {
   pid_t pid_ = -1;
 };
 
+/// The peer's end of that channel, which it may take once.
+Channel channel_to_starter();
+
 }  // namespace uet::bench

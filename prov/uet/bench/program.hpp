@@ -11,6 +11,11 @@ namespace uet::bench {
 /// Lets an option take sizes such as 64KiB.
 inline CLI::AsSizeValue size_with_unit() { return CLI::AsSizeValue{/*kb_is_1000=*/false}; }
 
+inline void add_remote_shell_option(CLI::App& app, std::string& remote_shell) {
+  app.add_option("--rsh", remote_shell, "The remote shell; this program must have the same path there")
+      ->envname("UET_RSH");
+}
+
 /// The `main` of a program that runs as a Pair. `Program` declares its options in a constructor that takes the
 /// CLI::App, and has `run(Pair&)`.
 template <class Program>
@@ -23,8 +28,7 @@ int run_as_pair(int argc, char** argv) noexcept {
         [](const std::string& text) { return text.starts_with('-') ? "unknown option " + text : std::string{}; }, ""};
     app.add_option("host", settings.host, "Where to start the second process (default: here, over loopback)")
         ->check(host_name);
-    app.add_option("--rsh", settings.remote_shell, "The remote shell; this program must have the same path there")
-        ->envname("UET_RSH");
+    add_remote_shell_option(app, settings.remote_shell);
     app.add_flag(Pair::kFollowerFlag, settings.is_follower)->group("");
     Program program{app};
     CLI11_PARSE(app, argc, argv);

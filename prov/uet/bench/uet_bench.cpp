@@ -1,12 +1,12 @@
 // uet-bench: compares providers between two processes.
 #include <benchmark/benchmark.h>
-#include <sched.h>
 
 #include <algorithm>
 #include <optional>
 
 #include "bench/comparison_table.hpp"
 #include "bench/counter_report.hpp"
+#include "bench/cpus.hpp"
 #include "bench/metrics.hpp"
 #include "bench/program.hpp"
 
@@ -24,22 +24,6 @@ struct Order {
   std::size_t metric_index;
   Load load;
 };
-
-std::vector<int> allowed_cpus() {
-  cpu_set_t set;
-  check_errno(sched_getaffinity(0, sizeof(set), &set), "sched_getaffinity");
-  std::vector<int> cpus;
-  for (int cpu = 0; cpu < CPU_SETSIZE; ++cpu) {
-    if (CPU_ISSET(cpu, &set)) cpus.push_back(cpu);
-  }
-  return cpus;
-}
-
-void pin_to(int cpu) {
-  cpu_set_t set{};
-  CPU_SET(cpu, &set);
-  check_errno(sched_setaffinity(0, sizeof(set), &set), "cannot run on the CPU given by --cpus");
-}
 
 class Bench {
  public:
