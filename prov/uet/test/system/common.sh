@@ -32,6 +32,9 @@ table inet test {
   counter writes {}
   counter reads {}
   counter atomics {}
+  counter trims {}
+  counter opening_trims {}
+  counter marks {}
   chain input {
     type filter hook input priority 0
     $(printf '%s\n' "${@:2}")
@@ -68,3 +71,17 @@ foreign_program_settings() {
   libraries=$(ldd "$BUILD_DIR/uet-stream" | awk '$1 ~ /^lib(asan|ubsan|stdc\+\+)\./ { printf "%s:", $3 }')
   [[ $libraries != *libasan* ]] || printf '%s\n' "LD_PRELOAD=$libraries" ASAN_OPTIONS=detect_leaks=0
 }
+
+# sent_on PATH_NUMBER: the packets that host1 has put on that path, whatever became of them.
+sent_on() { lab on leaf1 cat /proc/net/dev | awk -v device="path$1:" '$1 == device { print $11 }'; }
+
+# checked_incast SENDERS MEBIBYTES_EACH [FLOWS_OPTION]...: from endpoints on host1 that start together and have never
+# met the receiver on host2. Leaves the file `report`.
+checked_incast() {
+  uet-flows --check --cold --counters "${@:3}" stream host1 host2 --senders "$1" --bytes "$2MiB" --window 2MiB | tee report
+  expect 'every byte arrived' "$(counter streams.bytes) == $1 * $2 << 20"
+  expect 'no peer failed' "$(counter sender.peer_failures) + $(counter receiver.peer_failures) == 0"
+}
+
+# delivered_on PATH_NUMBER: the packets that the path has brought to host2.
+delivered_on() { lab counters | awk -v path="path$1" '$1 == "host2" && $2 == path { print $3 }'; }
