@@ -79,11 +79,13 @@ ping_through_loss() {
 
 # incast [LAB_OPTION]...
 incast() {
-  measure --paths 2gbit --queue 256kb "$@" -- ${cold:+--cold} stream host1 host2 --senders 16 --bytes 16MiB \
-    --size 128KiB --window 2MiB
+  measure --paths 2gbit --queue 256kb "$@" -- ${cold:+--cold} \
+    stream host1 host2 --senders 16 --bytes 16MiB --size 128KiB --window 2MiB
   figure '% of the link' "$(percent "$(value streams.MB_per_s)" "2 * $gigabit")" 'at least 92' 'uet >= 92'
-  figure 'first finish / last' "$(calculate "$(value streams.first_finish_ms) / $(value streams.last_finish_ms)")" \
-    'at least 0.85' 'uet >= 0.85'
+  local first
+  first=$(value streams.first_finish_ms)
+  figure 'the same, until the first finish' "$(percent "$(timeline "print rate_of_all(0, $first)")" "2 * $gigabit")"
+  figure 'first finish / last' "$(calculate "$first / $(value streams.last_finish_ms)")" 'at least 0.85' 'uet >= 0.85'
 }
 
 incast_on_credit() {
@@ -115,8 +117,8 @@ lengthen_route() {
   measure "${one_path[@]}" --delay 1us -- --at 300ms 'lab delay 3ms' stream host1 host2 --for 1.5s
   local change
   change=$(value command1.end_ms)
-  figure 'ms until 100 ms at 90% of the link begin' "$(timeline "print time_to_reach(1, 0.9 * $gigabit, $change, 100)")" \
-    'at most 500' 'uet <= 500'
+  figure 'ms until 100 ms at 90% of the link begin' \
+    "$(timeline "print time_to_reach(1, 0.9 * $gigabit, $change, 100)")" 'at most 500' 'uet <= 500'
   figure '% of the link from 0.5 s on' "$(percent "$(timeline "print rate(1, $change + 500, 1500)")" $gigabit)" \
     'at least 90' 'uet >= 90'
 }
@@ -131,7 +133,7 @@ ping_beside_bulk() {
 
 # share_with_second_flow RECEIVER: a sparse ping-pong between two more endpoints finds the loaded round trip.
 share_with_second_flow() {
-  local stream=(--size 16KiB --window 2MiB) round_trip settled end
+  local stream=(--size 16KiB --window 2MiB) fair=('40 to 60' 'uet >= 40 && uet <= 60') round_trip settled end
   measure "${one_path[@]}" -- stream host1 host2 "${stream[@]}" --for 1.3s \
     stream host1/second "$1" "${stream[@]}" --start 300ms --for 600ms \
     pingpong host1/probe host2/probe --gap 2ms --start 300ms --for 600ms
@@ -140,8 +142,8 @@ share_with_second_flow() {
   # A shorter span would hold too few messages.
   end=$(calculate "$settled + ($round_trip > 1 ? 20 * $round_trip : 20)")
   figure 'loaded round trip, ms' "$round_trip"
-  figure 'its share after 20 of those, %' "$(timeline "print share(2, 1, $settled, $end)")" '40 to 60' 'uet >= 40 && uet <= 60'
-  figure 'its share from then on, %' "$(timeline "print share(2, 1, $settled, 900)")" '40 to 60' 'uet >= 40 && uet <= 60'
+  figure 'its share after 20 of those, %' "$(timeline "print share(2, 1, $settled, $end)")" "${fair[@]}"
+  figure 'its share from then on, %' "$(timeline "print share(2, 1, $settled, 900)")" "${fair[@]}"
   figure 'round trips from its end until the first has 80% of the link' "$(timeline "
     time = time_to_reach(1, 0.8 * $gigabit, $(value flow2.finish_ms), 10)
     print time == \"inf\" ? time : time / $round_trip")" 'at most 20' 'uet <= 20'
@@ -150,7 +152,7 @@ share_with_second_flow() {
 share_with_cubic() {
   measure "${one_path[@]}" -- stream host1 host2 --for 2s stream host1 host2/cubic --socket cubic --for 2s
   figure 'share beside it, %' "$(timeline 'print share(1, 2, 500, 2000)')" '20 to 80' 'uet >= 20 && uet <= 80'
-  figure 'both, % of the link' "$(percent "$(timeline 'print rate(1, 500, 2000) + rate(2, 500, 2000)')" $gigabit)"
+  figure 'both, % of the link' "$(percent "$(timeline 'print rate_of_all(500, 2000)')" $gigabit)"
 }
 
 # On a plain cable, nothing but the receiver limits the senders.

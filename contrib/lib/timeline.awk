@@ -10,6 +10,11 @@ function total_by(flow, time) { return total[flow, time < steps ? int(time) : st
 
 function rate(flow, from, to) { return (total_by(flow, to) - total_by(flow, from)) / (int(to) - int(from)) }
 
+function rate_of_all(from, to,    flow, sum) {
+  for (flow = 1; flow <= flows; flow++) sum += rate(flow, from, to)
+  return sum
+}
+
 # The percentage that `flow` has of what it and `other` get.
 function share(flow, other, from, to,    both) {
   both = rate(flow, from, to) + rate(other, from, to)
@@ -24,15 +29,11 @@ function time_to_reach(flow, wanted, from, span,    time) {
   return "inf"
 }
 
-function show(step,    time, flow, rates, sum) {
+function show(step,    time, flow, rates) {
   printf "%6s %6s  each flow\n", "ms", "MB/s"
   for (time = 0; time < steps; time += step) {
     rates = ""
-    sum = 0
-    for (flow = 1; flow <= flows; flow++) {
-      rates = rates sprintf(" %4.0f", rate(flow, time, time + step))
-      sum += rate(flow, time, time + step)
-    }
-    printf "%6d %6.0f %s\n", time, sum, rates
+    for (flow = 1; flow <= flows; flow++) rates = rates sprintf(" %4.0f", rate(flow, time, time + step))
+    printf "%6d %6.0f %s\n", time, rate_of_all(time, time + step), rates
   }
 }

@@ -78,7 +78,8 @@ sent_on() { lab on leaf1 cat /proc/net/dev | awk -v device="path$1:" '$1 == devi
 # checked_incast SENDERS MEBIBYTES_EACH [FLOWS_OPTION]...: from endpoints on host1 that start together and have never
 # met the receiver on host2. Leaves the file `report`.
 checked_incast() {
-  uet-flows --check --cold --counters "${@:3}" stream host1 host2 --senders "$1" --bytes "$2MiB" --window 2MiB | tee report
+  uet-flows --check --cold --counters "${@:3}" stream host1 host2 --senders "$1" --bytes "$2MiB" --window 2MiB |
+    tee report
   expect 'every byte arrived' "$(counter streams.bytes) == $1 * $2 << 20"
   expect 'no peer failed' "$(counter sender.peer_failures) + $(counter receiver.peer_failures) == 0"
 }

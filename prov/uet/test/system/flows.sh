@@ -10,7 +10,8 @@ for provider in uet tcp 'udp;ofi_rxd'; do
     pingpong host3 host2 --messages 20 | tee report
   grep -q "^provider $provider" report || fail "$provider did not run"
   [[ $(<ran) == "$provider" ]] || fail 'the command did not run'
-  expect 'sizes are rounded up to whole messages' "$(counter flow1.bytes) == 63 << 14 && $(counter flow2.bytes) == 63 << 14"
+  expect 'sizes are rounded up to whole messages' \
+    "$(counter flow1.bytes) == 63 << 14 && $(counter flow2.bytes) == 63 << 14"
   expect 'the timed stream sent whole messages' "$(counter flow3.bytes) > 0 && $(counter flow3.bytes) % 1000 == 0"
   expect 'the socket carried its messages' "$(counter flow4.bytes) == 20 << 16"
   expect 'every ping was answered' "$(counter flow5.exchanges) == 20"

@@ -7,4 +7,5 @@ lab counters
 
 expect 'every byte arrived' "$(counter streams.bytes) == 48 << 20"
 expect 'the slow path was tried' "$(sent_on 4) > 0"
-expect 'it was offered under half as much as a fast one' "2 * $(sent_on 4) < ($(sent_on 1) + $(sent_on 2) + $(sent_on 3)) / 3"
+expect 'it was offered under half as much as a fast one' \
+  "2 * $(sent_on 4) < ($(sent_on 1) + $(sent_on 2) + $(sent_on 3)) / 3"

@@ -5,7 +5,8 @@ source "${0%/*}/common.sh"
 
 is_trimmed="$1 dscp { 8, 16 }"
 # The SYN flag is bit 13 of the PDS header.
-firewall host2 "$is_trimmed counter name trims" "$is_trimmed $is_rud_request @th,$((64 + 13)),1 1 counter name opening_trims"
+firewall host2 "$is_trimmed counter name trims" \
+  "$is_trimmed $is_rud_request @th,$((64 + 13)),1 1 counter name opening_trims"
 
 FI_UET_TRIMMING=yes checked_incast 16 2
 trims=$(firewall_counter host2 trims packets)
