@@ -1,6 +1,7 @@
 #include "cc/nscc.hpp"
 
 #include <cmath>
+#include <utility>
 
 namespace uet::cc {
 namespace {
