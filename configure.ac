@@ -33,6 +33,10 @@ PKG_CHECK_MODULES([TOOLS], [benchmark CLI11], [have_tools=yes],
   [AC_MSG_WARN([uet-bench and uet-stream need Google Benchmark and CLI11, and will not be built])])
 AM_CONDITIONAL([TOOLS_ENABLED], [test "$have_tools" = yes])
 
+PKG_CHECK_MODULES([SIM_TOOLS], [CLI11 nlohmann_json], [have_sim_tools=yes],
+  [AC_MSG_WARN([uet-sim and uet-switch need CLI11 and nlohmann-json, and will not be built])])
+AM_CONDITIONAL([SIM_TOOLS_ENABLED], [test "$have_sim_tools" = yes])
+
 AC_CHECK_PROGS([MD2MAN], [go-md2man])
 AS_IF([test -z "$MD2MAN"], [AC_MSG_WARN([the man pages need go-md2man, and will not be built])])
 AM_CONDITIONAL([MAN_PAGES_ENABLED], [test -n "$MD2MAN"])

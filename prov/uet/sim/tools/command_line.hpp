@@ -1,0 +1,117 @@
+// What the command lines of uet-sim and uet-switch share.
+#pragma once
+
+#include <CLI/CLI.hpp>
+#include <iostream>
+
+#include "sim/change.hpp"
+#include "sim/port.hpp"
+
+namespace uet::sim {
+
+inline constexpr int kExitUsage = 2;
+
+/// An option whose text goes to `take`, which may throw std::invalid_argument.
+inline CLI::Option* add_parsed(CLI::App& app, const std::string& name, const std::string& type, const std::string& help,
+                               const std::function<void(const std::string&)>& take) {
+  const auto take_all = [=](const CLI::results_t& texts) {
+    try {
+      for (const std::string& text : texts) take(text);
+    } catch (const std::invalid_argument& error) {
+      throw CLI::ValidationError{name, error.what()};
+    }
+    return true;
+  };
+  return app.add_option(name, take_all, help)->type_name(type);
+}
+
+inline void add_size(CLI::App& app, const std::string& name, auto& target, const std::string& help) {
+  add_parsed(app, name, "SIZE", help, [&](const std::string& text) { target = read_quantity(text, kBytes); });
+}
+
+inline void add_count(CLI::App& app, const std::string& name, auto& target, const std::string& help) {
+  add_parsed(app, name, "N", help, [&](const std::string& text) { target = read_quantity(text, kCount); });
+}
+
+inline void add_time(CLI::App& app, const std::string& name, Duration& target, const std::string& help) {
+  add_parsed(app, name, "TIME", help,
+             [&](const std::string& text) { target = Duration{read_quantity(text, kNanoseconds)}; });
+}
+
+inline std::uint64_t read_rate(const std::string& text) {
+  const std::uint64_t rate = read_quantity(text, kBitsPerSecond);
+  if (rate < 1000) throw std::invalid_argument{"expected a rate such as 250mbit or 100gbit, not '" + text + "'"};
+  return rate;
+}
+
+inline void add_rate(CLI::App& app, const std::string& name, std::uint64_t& target, const std::string& help) {
+  add_parsed(app, name, "RATE", help, [&](const std::string& text) { target = read_rate(text); });
+}
+
+inline CLI::Option* add_paths(CLI::App& app, std::vector<std::uint64_t>& target, const std::string& help) {
+  return add_parsed(app, "--paths", "RATE,...", help, [&](const std::string& text) {
+    target.clear();
+    for (const std::string& rate : CLI::detail::split(text, ',')) target.push_back(read_rate(rate));
+  });
+}
+
+inline void add_loss(CLI::App& app, double& target, const std::string& help) {
+  add_parsed(app, "--loss", "PERCENT", help, [&](const std::string& text) {
+    double percent = 0;
+    if (!CLI::detail::lexical_cast(text, percent) || std::isnan(percent) || percent < 0 || percent >= 100) {
+      throw std::invalid_argument{"expected a percentage below 100, not '" + text + "'"};
+    }
+    target = percent / 100;
+  });
+}
+
+inline CLI::Option* add_ecn_range(CLI::App& app, std::optional<EcnRange>& target, const std::string& help) {
+  return add_parsed(app, "--ecn-range", "SIZE,SIZE", help, [&](const std::string& text) {
+    const std::vector<std::string> sizes = CLI::detail::split(text, ',');
+    if (sizes.size() != 2) throw std::invalid_argument{"expected two sizes, not '" + text + "'"};
+    target = {read_quantity(sizes[0], kBytes), read_quantity(sizes[1], kBytes)};
+    if (target->from > target->to) throw std::invalid_argument{"the lower threshold comes first"};
+  });
+}
+
+template <class Value>
+CLI::Option* add_choice(CLI::App& app, const std::string& name, auto& target,
+                        const std::vector<std::pair<std::string, Value>>& choices, const std::string& help) {
+  const std::string names = CLI::detail::join(
+      choices, [](const auto& choice) { return choice.first; }, "|");
+  return add_parsed(app, name, names, help, [&target, choices, names](const std::string& text) {
+    const auto found = std::ranges::find(choices, text, &std::pair<std::string, Value>::first);
+    if (found == choices.end()) throw std::invalid_argument{"expected " + names + ", not '" + text + "'"};
+    target = found->second;
+  });
+}
+
+/// The `main` of a tool. `Tool` declares its options in a constructor that takes the CLI::App, and has `int run()`.
+template <class Tool>
+int run_tool(int argc, char** argv) noexcept {
+  const auto fail = [](const std::exception& error, int status) {
+    std::cerr << program_invocation_short_name << ": " << error.what()
+              << (status == kExitUsage ? "; see --help\n" : "\n");
+    return status;
+  };
+  try {
+    CLI::App app{"", program_invocation_short_name};
+    app.set_version_flag("--version", app.get_name() + " " PACKAGE_VERSION);
+    app.get_formatter()->column_width(34);
+    Tool tool{app};
+    try {
+      app.parse(argc, argv);
+    } catch (const CLI::Success& request) {
+      return app.exit(request);
+    }
+    return tool.run();
+  } catch (const CLI::ParseError& error) {
+    return fail(error, kExitUsage);
+  } catch (const std::invalid_argument& error) {
+    return fail(error, kExitUsage);
+  } catch (const std::exception& error) {
+    return fail(error, EXIT_FAILURE);
+  }
+}
+
+}  // namespace uet::sim
