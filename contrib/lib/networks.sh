@@ -62,7 +62,7 @@ lose_path() {
 }
 
 survive_cut() {
-  measure "${four_paths[@]}" -- --skip 200ms --at 300ms 'lab cut all 50ms' stream host1 host2 --for 1s
+  measure "${four_paths[@]}" -- --skip 200ms --at 200ms 'lab cut all 50ms && sleep 0.5' stream host1 host2
   figure 'longest stall, ms' "$(value flow1.longest_stall_ms)" 'at most 80' 'uet <= 80'
 }
 
@@ -80,7 +80,7 @@ ping_through_loss() {
 # incast [LAB_OPTION]...
 incast() {
   measure --paths 2gbit --queue 256kb "$@" -- ${cold:+--cold} \
-    stream host1 host2 --senders 16 --bytes 16MiB --size 128KiB --window 2MiB
+    stream host1 host2 --senders 16 --bytes 16MiB --size 128KiB --window 512KiB
   figure '% of the link' "$(percent "$(value streams.MB_per_s)" "2 * $gigabit")" 'at least 92' 'uet >= 92'
   local first
   first=$(value streams.first_finish_ms)

@@ -88,7 +88,7 @@ class FlowOptions {
     for (int copy = 0; copy < given.senders; ++copy) {
       if (given.senders > 1) flow.endpoints[kSender] = sender + "/flow" + std::to_string(plan.flows.size() + 1);
       if (flow.endpoints[kSender] == flow.endpoints[kReceiver]) {
-        throw CLI::ValidationError{"a flow needs two endpoints, such as " + sender + "/a and " + sender + "/b"};
+        throw CLI::ValidationError{"a flow needs two endpoints, not " + sender + " twice; name them as HOST/NAME"};
       }
       plan.flows.push_back(flow);
       flow.start += given.stagger;

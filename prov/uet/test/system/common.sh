@@ -32,9 +32,6 @@ table inet test {
   counter writes {}
   counter reads {}
   counter atomics {}
-  counter trims {}
-  counter opening_trims {}
-  counter marks {}
   chain input {
     type filter hook input priority 0
     $(printf '%s\n' "${@:2}")
@@ -86,3 +83,11 @@ checked_incast() {
 
 # delivered_on PATH_NUMBER: the packets that the path has brought to host2.
 delivered_on() { lab counters | awk -v path="path$1" '$1 == "host2" && $2 == path { print $3 }'; }
+
+# path_total COLUMN: the sum of that column of `lab counters` over the paths to host2.
+path_total() {
+  lab counters | awk -v name="$1" '
+    NR == 1 { for (field = 1; field <= NF; field++) if ($field == name) column = field }
+    $1 == "host2" && column { total += $column }
+    END { print total }'
+}

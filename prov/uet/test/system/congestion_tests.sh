@@ -13,7 +13,7 @@ done
 for control in nscc rccc both; do
   in_lab "congestion/incast/$control" "${bottleneck[@]}" "$here/incast.sh" "$control"
 done
-in_lab congestion/trimming/ipv4 "${bottleneck[@]}" --trim "$here/trimming.sh" ip
-in_lab congestion/trimming/ipv6 "${bottleneck[@]}" --trim --family 6 "$here/trimming.sh" ip6
+in_lab congestion/trimming/ipv4 "${bottleneck[@]}" --trim "$here/trimming.sh"
+in_lab congestion/trimming/ipv6 "${bottleneck[@]}" --trim --family 6 "$here/trimming.sh"
 in_lab congestion/marking "${bottleneck[@]}" --ecn "$here/marking.sh"
 in_lab congestion/small-buffers "$here/small_buffers.sh"

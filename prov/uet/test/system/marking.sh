@@ -2,10 +2,8 @@
 # A switch marks packets that find a long queue, and the senders hear of it.
 source "${0%/*}/common.sh"
 
-firewall host2 'ip ecn ce counter name marks'
-
 checked_incast 8 2
-marks=$(firewall_counter host2 marks packets)
+lab counters
 
-expect 'the switch marked packets' "$marks > 0"
+expect 'the switch marked packets' "$(path_total marked) > 0"
 expect 'the marks reached the senders' "$(counter sender.marks_received) > 0"
