@@ -76,6 +76,7 @@ std::vector<Period> run_commands(const Plan& plan, Time origin) {
 
 void receive_results(const Plan& plan, Remote& remote, Results& results) {
   Channel& channel = remote.channel;
+  results.least_cpu_share = std::min(results.least_cpu_share, channel.receive<double>());
   for (auto endpoints = channel.receive<std::size_t>(); endpoints > 0; --endpoints) {
     Counters& counters = results.counters[channel.receive_string()];
     results.provider = channel.receive_string();

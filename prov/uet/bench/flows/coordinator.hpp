@@ -23,6 +23,8 @@ struct Results {
   std::vector<Period> commands;
   /// For each endpoint.
   std::map<std::string, Counters> counters;
+  /// The least part of the run that any worker spent on a CPU. They never sleep, so the rest was taken from them.
+  double least_cpu_share = 1;
 };
 
 /// Starts a Worker on each host with this program's `arguments`, and runs the commands. Sleeps while the flows run.

@@ -89,6 +89,7 @@ void print_all_streams(std::ostream& out, const Plan& plan, const Results& resul
 
 void print_figures(std::ostream& out, const Plan& plan, const Results& results, Duration skip) {
   if (!results.provider.empty()) out << "provider " << results.provider << '\n';
+  out << "least_cpu_percent " << 100 * results.least_cpu_share << '\n';
   for (std::size_t index = 0; index < plan.flows.size(); ++index) {
     const Flow& flow = plan.flows[index];
     const std::string name = "flow" + std::to_string(index + 1);

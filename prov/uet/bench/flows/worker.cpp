@@ -28,6 +28,12 @@ int largest_receive_buffer() {
   return largest;
 }
 
+Duration thread_cpu_time() {
+  timespec time{};
+  check_errno(clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time), "clock_gettime");
+  return std::chrono::seconds{time.tv_sec} + Duration{time.tv_nsec};
+}
+
 }  // namespace
 
 Worker::Worker(const Plan& plan, std::string host, Channel channel)
@@ -134,15 +140,20 @@ void Worker::play() {
   const auto wait = channel_.receive<std::chrono::system_clock::time_point>() - std::chrono::system_clock::now();
   const Time origin = std::chrono::steady_clock::now() + wait;
   if (std::chrono::abs(wait) > kLargestClockOffset) throw std::runtime_error{"the hosts' clocks differ too much"};
+  const Time began = std::chrono::steady_clock::now();
+  const Duration cpu_time_before = thread_cpu_time();
   bool commands_have_ended = false;
   poll_until("the flows did not finish", [&] {
     if (has_word()) commands_have_ended = channel_.receive<bool>();
     const auto step = [&](FlowEnd& end) { return end.step(origin, commands_have_ended); };
     return std::ranges::count_if(ends_, step) == std::ssize(ends_) && commands_have_ended;
   });
+  cpu_share_ =
+      std::chrono::duration<double>{thread_cpu_time() - cpu_time_before} / (std::chrono::steady_clock::now() - began);
 }
 
 void Worker::send_results() {
+  channel_.send(cpu_share_);
   channel_.send(endpoints_.size());
   for (const auto& [name, endpoint] : endpoints_) {
     channel_.send_string(name);

@@ -40,6 +40,7 @@ class Worker {
   std::vector<FlowEnd> ends_;
   std::map<std::string, Endpoint> endpoints_;
   Time next_look_{};
+  double cpu_share_ = 0;
 };
 
 }  // namespace uet::bench::flows
