@@ -41,5 +41,17 @@ AC_CHECK_PROGS([MD2MAN], [go-md2man])
 AS_IF([test -z "$MD2MAN"], [AC_MSG_WARN([the man pages need go-md2man, and will not be built])])
 AM_CONDITIONAL([MAN_PAGES_ENABLED], [test -n "$MD2MAN"])
 
+AC_ARG_ENABLE([xdp], [AS_HELP_STRING([--enable-xdp],
+  [require the AF_XDP datapath, which is otherwise built if libxdp, libbpf and clang are found])])
+AC_ARG_VAR([BPF_CC], [the compiler of the AF_XDP datapath's BPF program (clang)])
+AS_IF([test "$enable_xdp" != no], [
+  AC_CHECK_PROGS([BPF_CC], [clang])
+  PKG_CHECK_MODULES([XDP], [libxdp >= 1.2.2 libbpf >= 1.0], [have_xdp=${BPF_CC:+yes}], [have_xdp=])
+  AS_IF([test "$have_xdp" = yes], [],
+    [test "$enable_xdp" = yes], [AC_MSG_ERROR([--enable-xdp needs libxdp, libbpf and clang (Debian: libxdp-dev clang)])],
+    [AC_MSG_WARN([the AF_XDP datapath needs libxdp, libbpf and clang, and will not be built])])])
+AS_IF([test "$have_xdp" != yes], [AC_DEFINE([UET_WITHOUT_XDP], [1], [The AF_XDP datapath is not built.])])
+AM_CONDITIONAL([XDP_ENABLED], [test "$have_xdp" = yes])
+
 AC_CONFIG_FILES([Makefile])
 AC_OUTPUT

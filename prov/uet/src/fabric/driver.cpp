@@ -15,6 +15,8 @@ constexpr Duration kTick = 500us;
 constexpr Duration kRecentRead = 10us;
 /// A packet that cannot have waited this long in the socket is taken to have just arrived.
 constexpr Duration kNoticeableWait = 40us;
+/// A device that was full is tried again after this long.
+constexpr Duration kFullDevicePause = 50us;
 /// One progress call reads at most this many batches, so that it returns under any load.
 constexpr int kBatchesPerCall = 32;
 /// ACKs leave after this much has been read, rather than at the end of a long call.
@@ -44,6 +46,7 @@ class Driver::Call {
   Call(const Call&) = delete;
   Call& operator=(const Call&) = delete;
   ~Call() {
+    driver_.release_packets(now);
     const bool wake = driver_.helper_would_be_late(now);
     lock_.unlock();
     if (wake) driver_.helper_.wake();
@@ -109,6 +112,7 @@ void Driver::with_inbox(ses::QueueIndex queue, auto call) {
 void Driver::request_payloads() {
   const Time now = clock_now();
   engine_->request_payloads(now);
+  release_packets(now);
   if (helper_would_be_late(now)) helper_.wake();
 }
 
@@ -195,10 +199,11 @@ Driver::Wait Driver::help(Time now) noexcept {
   } catch (const std::bad_alloc&) {
     return {now + kTick};
   }
-  helper_alarm_ = engine_->deadline();
+  release_packets(now);
+  helper_alarm_ = deadline();
   // While the application sends, ticking on spares it from waking us each time.
   if (now - last_send_ < kTick) helper_alarm_ = std::min(*helper_alarm_, now + kTick);
-  const Wait wait{*helper_alarm_, datapath_->wait_fd()};
+  const Wait wait{*helper_alarm_, wait_fds()};
   lock.unlock();
   client_.after_help();
   return wait;
@@ -206,7 +211,7 @@ Driver::Wait Driver::help(Time now) noexcept {
 
 /// True once each time that the helper sleeps past work that a call has left.
 bool Driver::helper_would_be_late(Time now) noexcept {
-  if (!helper_alarm_ || *helper_alarm_ <= std::max(engine_->deadline(), now + kTick)) return false;
+  if (!helper_alarm_ || *helper_alarm_ <= std::max(deadline(), now + kTick)) return false;
   helper_alarm_.reset();
   return true;
 }
@@ -222,7 +227,7 @@ void Driver::read_packets(Time& now) {
   const bool was_empty = last_read_found_none_ && now - last_read_ < kRecentRead;
   std::size_t bytes = 0;
   for (int batches = 0; batches < kBatchesPerCall; ++batches) {
-    const std::optional<net::Batch> batch = datapath_->receive();
+    const std::optional<net::Batch> batch = datapath_->receive(now);
     last_read_ = now;
     last_read_found_none_ = !batch;
     if (!batch) {
@@ -249,6 +254,7 @@ void Driver::read_packets(Time& now) {
       bytes = 0;
       engine_->on_backlog(datapath_->backlog());
       engine_->advance(now);
+      release_packets(now);
     } else if (was_empty) {
       return;
     }
@@ -262,13 +268,23 @@ void Driver::flush(Time now) {
   while (engine_->has_more_to_send()) engine_->advance(clock_now());
 }
 
+/// Ends whatever may have sent, since a datapath can gather packets to share one system call.
+void Driver::release_packets(Time now) noexcept {
+  next_release_ = datapath_->flush() ? kNever : now + kFullDevicePause;
+}
+
+Time Driver::deadline() const noexcept { return std::min(engine_->deadline(), next_release_); }
+
 void Driver::drain(std::unique_lock<std::mutex>& lock) {
+  std::vector<pollfd> fds;
+  for (const int fd : wait_fds()) fds.push_back({.fd = fd, .events = POLLIN});
   engine_->begin_close(clock_now());
   for (progress(clock_now()); !engine_->closed(); progress(clock_now())) {
-    std::array socket{pollfd{.fd = datapath_->wait_fd(), .events = POLLIN}};
+    release_packets(clock_now());
+    const Time next = deadline();
     // The peer that we wait for may be one that shares the lock.
     lock.unlock();
-    wait_until(socket, engine_->deadline());
+    wait_until(fds, next);
     lock.lock();
   }
 }

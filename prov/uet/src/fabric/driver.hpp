@@ -67,8 +67,10 @@ class Driver final : public Receiver {
   /// What the helper thread is to wait for before it calls `help` again.
   struct Wait {
     Time deadline;
-    int fd = -1;
+    std::span<const int> fds;
   };
+  /// The most that it may be asked to wait for.
+  std::span<const int> wait_fds() const noexcept { return datapath_->wait_fds(); }
   /// Makes progress if the application has stopped doing so. Only the helper thread calls it.
   Wait help(Time now) noexcept;
 
@@ -84,6 +86,8 @@ class Driver final : public Receiver {
   void progress(Time now);
   void read_packets(Time& now);
   void flush(Time now);
+  void release_packets(Time now) noexcept;
+  Time deadline() const noexcept;
   void drain(std::unique_lock<std::mutex>& lock);
 
   SharedReceives* shared_;
@@ -100,6 +104,8 @@ class Driver final : public Receiver {
   /// No packet that is still to be read arrived before this.
   Time last_empty_;
   bool last_read_found_none_ = false;
+  /// When to offer the device the packets that it had no room for.
+  Time next_release_ = kNever;
   /// While the helper is in charge: when it will look again, unless a packet or we wake it.
   std::optional<Time> helper_alarm_;
 };

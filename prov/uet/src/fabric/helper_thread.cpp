@@ -1,56 +1,18 @@
 #include "fabric/helper_thread.hpp"
 
-#include <sys/syscall.h>
-
-#include <csignal>
-
 #include "fabric/driver.hpp"
+#include "util/background_thread.hpp"
 #include "util/wait.hpp"
 
 namespace uet::fabric {
-namespace {
-
-/// A thread started meanwhile inherits the mask, and so never takes a signal that is meant for the application.
-class SignalsBlocked {
- public:
-  SignalsBlocked() noexcept {
-    sigset_t all;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &previous_);
-  }
-  ~SignalsBlocked() { pthread_sigmask(SIG_SETMASK, &previous_, nullptr); }
-  SignalsBlocked(const SignalsBlocked&) = delete;
-  SignalsBlocked& operator=(const SignalsBlocked&) = delete;
-
- private:
-  sigset_t previous_{};
-};
-
-/// Since Linux 6.12 a thread with a short time slice runs as soon as it wakes, instead of waiting out the slice of a
-/// thread that computes. Its share of the processor stays the same, and older kernels ignore the request.
-void ask_for_short_slices() noexcept {
-  struct {
-    std::uint32_t size, policy;
-    std::uint64_t flags;
-    std::int32_t nice;
-    std::uint32_t priority;
-    std::uint64_t runtime, deadline, period;
-  } attributes{};
-  if (syscall(SYS_sched_getattr, 0, &attributes, sizeof attributes, 0) != 0 || attributes.policy != SCHED_OTHER) return;
-  attributes.runtime = Duration{100us}.count();
-  syscall(SYS_sched_setattr, 0, &attributes, 0);
-}
-
-}  // namespace
 
 void HelperThread::add(Driver& driver) {
   const auto lock = interrupt();
-  fds_.reserve(drivers_.size() + 2);
-  if (!thread_.joinable() && !stopped_) {
-    const SignalsBlocked blocked;
-    thread_ = std::thread{&HelperThread::run, this};
-    pthread_setname_np(thread_.native_handle(), "uet-helper");
-  }
+  // The thread must not need to allocate.
+  std::size_t fd_count = 1 + driver.wait_fds().size();
+  for (const Driver* each : drivers_) fd_count += each->wait_fds().size();
+  fds_.reserve(fd_count);
+  if (!thread_.joinable() && !stopped_) thread_ = start_background_thread("uet-helper", [this] { run(); });
   drivers_.push_back(&driver);
 }
 
@@ -76,7 +38,6 @@ std::unique_lock<std::mutex> HelperThread::interrupt() noexcept {
 }
 
 void HelperThread::run() noexcept {
-  ask_for_short_slices();
   while (true) {
     std::unique_lock queue{turnstile_};
     const std::lock_guard lock{mutex_};
@@ -90,7 +51,7 @@ void HelperThread::run() noexcept {
     for (Driver* driver : drivers_) {
       const Driver::Wait wait = driver->help(std::chrono::steady_clock::now());
       deadline = std::min(deadline, wait.deadline);
-      if (wait.fd >= 0) fds_.push_back({.fd = wait.fd, .events = POLLIN});
+      for (const int fd : wait.fds) fds_.push_back({.fd = fd, .events = POLLIN});
     }
     wait_until(fds_, deadline);
   }

@@ -8,4 +8,12 @@ namespace uet::net {
 /// Throws std::system_error.
 Hardware query_hardware(const std::string& device);
 
+struct QueueCounts {
+  unsigned receive = 1;
+  unsigned send = 1;
+};
+
+/// One of each if the driver does not say.
+QueueCounts query_queue_counts(const std::string& device);
+
 }  // namespace uet::net

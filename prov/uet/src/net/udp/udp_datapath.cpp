@@ -2,7 +2,6 @@
 
 #include <linux/sock_diag.h>
 #include <linux/sockios.h>
-#include <sys/epoll.h>
 #include <sys/ioctl.h>
 #include <tsl/robin_set.h>
 
@@ -32,21 +31,14 @@ FileDescriptor open_socket(const Address& local, int receive_buffer, const Traff
   return socket;
 }
 
-/// A trim tap, and a descriptor that is readable when it or the UDP socket is.
-struct Trims {
-  Trims(const Address& local, const TrafficClasses& classes, const FileDescriptor& socket) : tap{local, classes} {
-    epoll_event readable{.events = EPOLLIN};
-    for (const int fd : {tap.fd(), socket.get()}) {
-      check_errno(epoll_ctl(either.get(), EPOLL_CTL_ADD, fd, &readable), "epoll_ctl");
-    }
-  }
+Address bound_address(const FileDescriptor& socket) {
+  sockaddr_in6 bound{};
+  socklen_t size = sizeof bound;
+  check_errno(getsockname(socket.get(), reinterpret_cast<sockaddr*>(&bound), &size), "getsockname");
+  return *from_sockaddr(&bound);
+}
 
-  TrimTap tap;
-  FileDescriptor either{check_errno(epoll_create1(EPOLL_CLOEXEC), "epoll_create1")};
-  bool tap_is_next = false;
-};
-
-class UdpDatapath final : public Datapath {
+class UdpDatapath final : public KernelDatapath {
  public:
   UdpDatapath(const Address& local, std::shared_ptr<const EntropyPorts> ports)
       : family_{family_of(local.ip)},
@@ -56,10 +48,7 @@ class UdpDatapath final : public Datapath {
         quickest_{open_socket({local.ip}, 0, classes_)} {
     set_option(socket_, SOL_UDP, UDP_GRO, 1);
     set_option(socket_, family_.level, family_.receive_traffic_class, 1);
-    SocketAddress bound{local};
-    socklen_t size = bound.size();
-    check_errno(getsockname(socket_.get(), bound.get(), &size), "getsockname");
-    address_ = *from_sockaddr(bound.get());
+    address_ = bound_address(socket_);
     if (classes_.trimming) listen_for_trims();
     waited();  // The first question has the kernel stamp what follows.
   }
@@ -87,12 +76,17 @@ class UdpDatapath final : public Datapath {
 
   bool sprays_each_packet() const noexcept override { return false; }
 
-  std::optional<Batch> receive() noexcept override {
+  std::uint16_t source_port(Entropy entropy) const override { return bound_address(socket_for(entropy)).port; }
+  const TrafficClasses& classes() const noexcept override { return classes_; }
+
+  bool flush() noexcept override { return true; }
+
+  std::optional<Batch> receive(Time /*now*/) noexcept override {
     if (!trims_) return receive_whole();
     // They take turns, so that neither starves the other.
-    trims_->tap_is_next = !trims_->tap_is_next;
-    std::optional<Batch> batch = trims_->tap_is_next ? receive_trimmed() : receive_whole();
-    if (!batch) batch = trims_->tap_is_next ? receive_whole() : receive_trimmed();
+    tap_is_next_ = !tap_is_next_;
+    std::optional<Batch> batch = tap_is_next_ ? receive_trimmed() : receive_whole();
+    if (!batch) batch = tap_is_next_ ? receive_whole() : receive_trimmed();
     last_was_trimmed_ = batch && batch->whole.trim != Trim::kNone;
     return batch;
   }
@@ -105,7 +99,7 @@ class UdpDatapath final : public Datapath {
   }
 
   Address address() const noexcept override { return address_; }
-  int wait_fd() const noexcept override { return (trims_ ? trims_->either : socket_).get(); }
+  std::span<const int> wait_fds() const noexcept override { return wait_fds_; }
   bool hears_trims() const noexcept override { return trims_.has_value(); }
 
   /// The kernel reports twice what was set, the second half being for its own overhead.
@@ -127,7 +121,7 @@ class UdpDatapath final : public Datapath {
  private:
   void listen_for_trims() {
     try {
-      trims_.emplace(address_, classes_, socket_);
+      wait_fds_.push_back(trims_.emplace(address_, classes_).fd());
     } catch (const std::system_error& error) {
       // Without the privilege a trim is a loss like any other.
       if (error.code() != std::errc::operation_not_permitted) throw;
@@ -146,15 +140,18 @@ class UdpDatapath final : public Datapath {
   }
 
   std::optional<Batch> receive_trimmed() noexcept {
-    const std::optional<Packet> packet = trims_->tap.receive();
+    const std::optional<Packet> packet = trims_->receive();
     return packet ? std::optional{Batch{*packet, packet->bytes.size()}} : std::nullopt;
   }
 
+  const FileDescriptor& socket_for(Entropy entropy) const noexcept {
+    if (entropy == Entropy::kListeningPort) return socket_;
+    return entropy == Entropy::kQuickest ? quickest_
+                                         : ports_->sockets()[static_cast<std::size_t>(entropy) - kOwnSockets];
+  }
+
   bool send_pieces(const Burst& burst, std::span<const iovec> pieces, bool segmented) noexcept {
-    if (burst.entropy != Entropy::kQuickest) {
-      const auto index = static_cast<std::size_t>(burst.entropy);
-      return send_on(index == 0 ? socket_ : ports_->sockets()[index - kOwnSockets], false, burst, pieces, segmented);
-    }
+    if (burst.entropy != Entropy::kQuickest) return send_on(socket_for(burst.entropy), false, burst, pieces, segmented);
     const bool connected = follow(burst.destination);
     // A connected socket fails one send for each ICMP error that an earlier one drew.
     for (int attempt = 0; attempt < 2; ++attempt) {
@@ -239,7 +236,9 @@ class UdpDatapath final : public Datapath {
   TrafficClasses classes_;
   FileDescriptor socket_;
   FileDescriptor quickest_;
-  std::optional<Trims> trims_;
+  std::optional<TrimTap> trims_;
+  std::vector<int> wait_fds_{socket_.get()};
+  bool tap_is_next_ = false;
   bool last_was_trimmed_ = false;
   std::optional<Address> connected_to_;
   Address last_destination_;
@@ -261,7 +260,7 @@ EntropyPorts::EntropyPorts(const Ip& ip, unsigned count, const TrafficClasses& c
   while (sockets_.size() + 1 < count) sockets_.push_back(open_socket({ip}, 0, classes));
 }
 
-std::unique_ptr<Datapath> open_udp(const Address& local, std::shared_ptr<const EntropyPorts> ports) {
+std::unique_ptr<KernelDatapath> open_udp(const Address& local, std::shared_ptr<const EntropyPorts> ports) {
   return std::make_unique<UdpDatapath>(local, std::move(ports));
 }
 

@@ -23,8 +23,16 @@ class EntropyPorts {
   std::vector<FileDescriptor> sockets_;
 };
 
+/// A datapath of UDP sockets.
+class KernelDatapath : public Datapath {
+ public:
+  /// Throws std::system_error.
+  virtual std::uint16_t source_port(Entropy entropy) const = 0;
+  virtual const TrafficClasses& classes() const noexcept = 0;
+};
+
 /// Listens on `local`, whose IP address is that of `ports`; port 0 takes an ephemeral one.
 /// Throws std::system_error, with EADDRINUSE if the port is taken.
-std::unique_ptr<Datapath> open_udp(const Address& local, std::shared_ptr<const EntropyPorts> ports);
+std::unique_ptr<KernelDatapath> open_udp(const Address& local, std::shared_ptr<const EntropyPorts> ports);
 
 }  // namespace uet::net

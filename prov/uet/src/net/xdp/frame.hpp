@@ -1,0 +1,35 @@
+// The Ethernet, IP and UDP headers that the kernel would otherwise write and check.
+#pragma once
+
+#include <variant>
+
+#include "net/netlink/routing.hpp"
+#include "net/traffic_classes.hpp"
+
+namespace uet::net::xdp {
+
+inline constexpr std::size_t kEthernetHeaderSize = 14;
+
+/// All three of them.
+constexpr std::size_t headers_size(const Ip& ip) noexcept { return kEthernetHeaderSize + (ip.is_v4() ? 20 : 40) + 8; }
+
+struct Addressing {
+  Hop hop;
+  Address source;
+  Address destination;
+  std::uint8_t traffic_class = 0;
+};
+
+/// Completes a frame whose payload is in place after `headers_size` bytes. All parts but the last have an even size.
+void write_headers(const Addressing& addressing, std::span<const MutableBytes> parts) noexcept;
+
+enum class Fault : std::uint8_t {
+  kBadChecksum,
+  /// Malformed, for another endpoint, or from an address that no other host can have.
+  kNotForUs,
+};
+
+/// Reads a whole frame that should be for `local`. The packet borrows it.
+std::variant<Packet, Fault> parse_frame(Bytes frame, const Address& local, const TrafficClasses& classes) noexcept;
+
+}  // namespace uet::net::xdp
