@@ -23,7 +23,7 @@ const xdp_desc* Socket::next_descriptor() noexcept {
   return descriptor;
 }
 
-std::optional<Socket::Frame> Socket::receive(std::span<std::byte, kLargestFrame> room) noexcept {
+std::optional<Bytes> Socket::receive(std::span<std::byte, kLargestFrame> room) noexcept {
   if (received_.size() >= kReturnBatch) give_back();
   const xdp_desc* descriptor = next_descriptor();
   if (descriptor == nullptr) {
@@ -31,8 +31,7 @@ std::optional<Socket::Frame> Socket::receive(std::span<std::byte, kLargestFrame>
     if (queue_.receiver_needs_wakeup()) syscall(SYS_recvfrom, fd_, nullptr, 0UL, MSG_DONTWAIT, nullptr, nullptr);
     return std::nullopt;
   }
-  const std::byte* head = queue_.bytes_of(descriptor->addr);
-  if ((descriptor->options & kContinues) == 0) return Frame{{head, descriptor->len}, head};
+  if ((descriptor->options & kContinues) == 0) return Bytes{queue_.bytes_of(descriptor->addr), descriptor->len};
 
   // The kernel shows all the chunks of a frame at once, and there are 18 at most.
   std::size_t size = 0;
@@ -41,7 +40,7 @@ std::optional<Socket::Frame> Socket::receive(std::span<std::byte, kLargestFrame>
     std::memcpy(room.data() + size, queue_.bytes_of(descriptor->addr), part);
     size += part;
   }
-  return Frame{room.first(size), head};
+  return room.first(size);
 }
 
 void Socket::give_back() noexcept {

@@ -13,12 +13,6 @@ class Socket {
   static constexpr std::size_t kMostChunks = (kLargestFrame + kChunkSize - 1) / kChunkSize;
   using Parts = boost::container::static_vector<MutableBytes, kMostChunks>;
 
-  struct Frame {
-    Bytes bytes;
-    /// Where the kernel put its start.
-    const std::byte* head;
-  };
-
   explicit Socket(Queue& queue) : queue_{queue}, handle_{queue.bind(receive_ring_, send_ring_)} {}
   Socket(const Socket&) = delete;
   Socket& operator=(const Socket&) = delete;
@@ -27,7 +21,7 @@ class Socket {
   int fd() const noexcept { return fd_; }
 
   /// A frame of several chunks is joined in `room`. It is valid until the next call.
-  std::optional<Frame> receive(std::span<std::byte, kLargestFrame> room) noexcept;
+  std::optional<Bytes> receive(std::span<std::byte, kLargestFrame> room) noexcept;
   /// How many chunks wait for `receive`.
   std::size_t backlog() const noexcept;
 

@@ -105,12 +105,11 @@ static __always_inline int only_the_kernel_can_verify(struct xdp_md* frame, cons
   return datagram->checksum == datagram->pseudo_header_sum && !(config.has_frags && verifies(frame, datagram));
 }
 
-static __always_inline void stamp(struct xdp_md* frame) {
-  if (bpf_xdp_adjust_meta(frame, -(int)sizeof(struct SteeringStamp)) != 0) return;
-  struct SteeringStamp* arrival = (void*)(long)frame->data_meta;
-  if ((void*)(arrival + 1) > (void*)(long)frame->data) return;
+/// Over the Ethernet addresses, which have done their work. Not every driver or kernel has room for metadata.
+static __always_inline void stamp(const struct xdp_md* frame) {
   const __u64 now = bpf_ktime_get_ns();
-  *arrival = (struct SteeringStamp){now, ~now};
+  __u32* start = (void*)(long)frame->data;
+  if ((void*)start + sizeof now <= (void*)(long)frame->data_end) __builtin_memcpy(start, &now, sizeof now);
 }
 
 static __always_inline int redirect(struct xdp_md* frame, const struct Datagram* datagram,
@@ -119,7 +118,6 @@ static __always_inline int redirect(struct xdp_md* frame, const struct Datagram*
   if (size > target->largest_frame || frame->rx_queue_index >= config.queue_count) return XDP_PASS;
   const int trimmed = datagram->offset + datagram->length > size;
   if (!trimmed && only_the_kernel_can_verify(frame, datagram)) return XDP_PASS;
-  stamp(frame);
   return bpf_redirect_map(&sockets, target->slot * config.queue_count + frame->rx_queue_index, XDP_PASS);
 }
 
@@ -129,7 +127,10 @@ int uet_steering(struct xdp_md* frame) {
   if (!parse(frame, &datagram)) return XDP_PASS;
   const struct SteeringTarget* target = bpf_map_lookup_elem(&endpoints, &datagram.destination);
   if (!target) return XDP_PASS;
-  if (redirect(frame, &datagram, target) == XDP_REDIRECT) return XDP_REDIRECT;
+  if (redirect(frame, &datagram, target) == XDP_REDIRECT) {
+    stamp(frame);
+    return XDP_REDIRECT;
+  }
 
   __u64* count = bpf_map_lookup_elem(&passed, &target->slot);
   if (count) ++*count;

@@ -105,11 +105,10 @@ const std::atomic<std::uint64_t>& Steering::passed(unsigned slot) const noexcept
   return reinterpret_cast<const std::atomic<std::uint64_t>*>(passed_->bytes().data())[slot];
 }
 
-std::optional<Time> Steering::arrival_of(const std::byte* frame) noexcept {
-  SteeringStamp stamp;
-  std::memcpy(&stamp, frame - sizeof stamp, sizeof stamp);
-  if (stamp.complement != ~stamp.nanoseconds) return std::nullopt;
-  return Time{Duration{stamp.nanoseconds}};
+Time Steering::arrival_of(const std::byte* frame) noexcept {
+  Duration::rep nanoseconds = 0;
+  std::memcpy(&nanoseconds, frame, sizeof nanoseconds);
+  return Time{Duration{nanoseconds}};
 }
 
 int Steering::map(const char* name) const noexcept { return bpf_object__find_map_fd_by_name(object_.get(), name); }

@@ -34,8 +34,8 @@ class Steering {
 
   /// Changes whenever a packet for that slot goes to the kernel instead.
   const std::atomic<std::uint64_t>& passed(unsigned slot) const noexcept;
-  /// When a frame arrived, if the driver let the program note that just before its first byte.
-  static std::optional<Time> arrival_of(const std::byte* frame) noexcept;
+  /// When a received frame arrived, which the program has written over its first bytes.
+  static Time arrival_of(const std::byte* frame) noexcept;
 
  private:
   int load(bool with_frags);

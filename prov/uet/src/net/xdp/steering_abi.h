@@ -21,11 +21,3 @@ struct SteeringTarget {
   __u32 slot;
   __u32 largest_frame;
 };
-
-/// Stands just before a frame, if the driver keeps metadata.
-struct SteeringStamp {
-  /// On CLOCK_MONOTONIC.
-  __u64 nanoseconds;
-  /// Tells a stamp from whatever else a driver leaves there.
-  __u64 complement;
-};

@@ -89,8 +89,7 @@ class XdpDatapath final : public Datapath {
 
   Duration waited() const noexcept override {
     if (last_frame_ == nullptr) return kernel_->waited();
-    const std::optional<Time> arrival = Steering::arrival_of(last_frame_);
-    return arrival ? std::max(Duration{}, std::chrono::steady_clock::now() - *arrival) : Duration{};
+    return std::max(Duration{}, std::chrono::steady_clock::now() - Steering::arrival_of(last_frame_));
   }
 
   Address address() const noexcept override { return address_; }
@@ -191,15 +190,15 @@ class XdpDatapath final : public Datapath {
     const std::span sockets = lease_.sockets();
     for (std::size_t empty = 0, bad = 0; empty < sockets.size() && bad < kTurn;) {
       if (++next_socket_ >= sockets.size()) next_socket_ = 0;
-      const std::optional<Socket::Frame> frame = sockets[next_socket_]->receive(joined_);
+      const std::optional<Bytes> frame = sockets[next_socket_]->receive(joined_);
       if (!frame) {
         ++empty;
         continue;
       }
-      const std::variant<Packet, Fault> parsed = parse_frame(frame->bytes, address_, classes_);
+      const std::variant<Packet, Fault> parsed = parse_frame(*frame, address_, classes_);
       if (const Packet* packet = std::get_if<Packet>(&parsed)) {
         ++received_;
-        last_frame_ = frame->head;
+        last_frame_ = frame->data();
         return Batch{*packet, packet->bytes.size()};
       }
       ++(*std::get_if<Fault>(&parsed) == Fault::kBadChecksum ? bad_checksums_ : not_for_us_);
