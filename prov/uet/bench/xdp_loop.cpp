@@ -1,12 +1,9 @@
 // xdp-loop: the speed of AF_XDP with no protocol on it, which is the ceiling of the provider's xdp datapath.
-#include <netdb.h>
-#include <sched.h>
-
 #include <cstring>
 
+#include "bench/cpus.hpp"
 #include "bench/program.hpp"
 #include "net/netlink/discovery.hpp"
-#include "net/socket_address.hpp"
 #include "net/xdp/device.hpp"
 #include "net/xdp/frame.hpp"
 

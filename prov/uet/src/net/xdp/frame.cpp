@@ -59,6 +59,21 @@ void store_word(std::byte& at, std::uint16_t word) noexcept {
   boost::endian::store_big_u16(reinterpret_cast<unsigned char*>(&at), word);
 }
 
+/// Copies the pieces to the parts, after `offset` bytes of the first.
+void scatter(std::span<const iovec> pieces, std::span<const MutableBytes> parts, std::size_t offset) noexcept {
+  auto part = parts.begin();
+  MutableBytes room = part->subspan(offset);
+  for (const iovec& piece : pieces) {
+    for (Bytes rest{static_cast<const std::byte*>(piece.iov_base), piece.iov_len}; !rest.empty();) {
+      if (room.empty()) room = *++part;
+      const std::size_t size = std::min(rest.size(), room.size());
+      std::memcpy(room.data(), rest.data(), size);
+      rest = rest.subspan(size);
+      room = room.subspan(size);
+    }
+  }
+}
+
 /// Both addresses stand just before the UDP header, so they are summed with it.
 template <class Version>
 Checksum start_udp_checksum(Bytes ip_packet, std::uint16_t udp_length) noexcept {
@@ -171,7 +186,9 @@ std::variant<Packet, Fault> parse_frame_of(Bytes frame, const Address& local, co
 
 }  // namespace
 
-void write_headers(const Addressing& addressing, std::span<const MutableBytes> parts) noexcept {
+void write_frame(const Addressing& addressing, std::span<const iovec> payload,
+                 std::span<const MutableBytes> parts) noexcept {
+  scatter(payload, parts, headers_size(addressing.source.ip));
   addressing.source.ip.is_v4() ? write_headers_of<Ipv4>(addressing, parts) : write_headers_of<Ipv6>(addressing, parts);
 }
 

@@ -20,8 +20,9 @@ struct Addressing {
   std::uint8_t traffic_class = 0;
 };
 
-/// Completes a frame whose payload is in place after `headers_size` bytes. All parts but the last have an even size.
-void write_headers(const Addressing& addressing, std::span<const MutableBytes> parts) noexcept;
+/// The parts hold `headers_size` bytes more than the payload, and all but the last have an even size.
+void write_frame(const Addressing& addressing, std::span<const iovec> payload,
+                 std::span<const MutableBytes> parts) noexcept;
 
 enum class Fault : std::uint8_t {
   kBadChecksum,

@@ -1,7 +1,5 @@
 #include "net/xdp/xdp_datapath.hpp"
 
-#include <cstring>
-
 #include "net/xdp/device.hpp"
 #include "net/xdp/errors.hpp"
 #include "net/xdp/frame.hpp"
@@ -17,21 +15,6 @@ constexpr Duration kBusyAfterUse = 1ms;
 constexpr unsigned kTurn = 32;
 /// Committed chunks wait for no more than this many others.
 constexpr std::size_t kChunksPerFlush = 16;
-
-/// Copies the pieces to the parts, after `offset` bytes of the first.
-void scatter(std::span<const iovec> pieces, std::span<const MutableBytes> parts, std::size_t offset) noexcept {
-  auto part = parts.begin();
-  MutableBytes room = part->subspan(offset);
-  for (const iovec& piece : pieces) {
-    for (Bytes rest{static_cast<const std::byte*>(piece.iov_base), piece.iov_len}; !rest.empty();) {
-      if (room.empty()) room = *++part;
-      const std::size_t size = std::min(rest.size(), room.size());
-      std::memcpy(room.data(), rest.data(), size);
-      rest = rest.subspan(size);
-      room = room.subspan(size);
-    }
-  }
-}
 
 class XdpDatapath final : public Datapath {
  public:
@@ -145,9 +128,7 @@ class XdpDatapath final : public Datapath {
     for (const iovec& piece : pieces) size += piece.iov_len;
     const Socket::Parts room = sender_.reserve(size);
     if (room.empty()) return;
-    const std::span parts{room.data(), room.size()};
-    scatter(pieces, parts, headers_size_);
-    write_headers(addressing, parts);
+    write_frame(addressing, pieces, {room.data(), room.size()});
     sender_.commit();
     ++sent_;
     if (sender_.unsent() >= kChunksPerFlush) sender_.flush();
