@@ -17,7 +17,6 @@ namespace {
 constexpr std::uint64_t kEmptyPollsPerStall = 1U << 14U;
 constexpr std::size_t kCompletionBatch = 64;
 constexpr std::uint64_t kLocalAccess = FI_SEND | FI_RECV | FI_READ | FI_WRITE;
-constexpr std::uint64_t kWindowKey = 1;
 
 }  // namespace
 
@@ -45,25 +44,35 @@ Owned<fi_info> Endpoint::find_provider(const Settings& settings) {
   return Owned<fi_info>{fi_dupinfo(exact != nullptr ? exact : first)};
 }
 
+Endpoint::Domain::Domain(fi_info& info) {
+  open(fabric, "fi_fabric", [&](auto out) { return fi_fabric(info.fabric_attr, out, nullptr); });
+  open(domain, "fi_domain", [&](auto out) { return fi_domain(fabric.get(), &info, out, nullptr); });
+}
+
 Endpoint::Endpoint(Settings settings)
-    : on_stall_{std::move(settings.on_stall)}, memory_(settings.memory_size), info_{find_provider(settings)} {
+    : on_stall_{std::move(settings.on_stall)},
+      memory_(settings.memory_size),
+      info_{find_provider(settings)},
+      shared_{settings.sibling != nullptr ? settings.sibling->shared_ : std::make_shared<Domain>(*info_)} {
   fi_av_attr av_attr{.type = info_->domain_attr->av_type};
   fi_cq_attr cq_attr{.size = info_->tx_attr->size + info_->rx_attr->size, .format = FI_CQ_FORMAT_TAGGED};
-  open(fabric_, "fi_fabric", [&](auto out) { return fi_fabric(info_->fabric_attr, out, nullptr); });
-  open(domain_, "fi_domain", [&](auto out) { return fi_domain(fabric_.get(), info_.get(), out, nullptr); });
-  open(addresses_, "fi_av_open", [&](auto out) { return fi_av_open(domain_.get(), &av_attr, out, nullptr); });
-  open(completions_, "fi_cq_open", [&](auto out) { return fi_cq_open(domain_.get(), &cq_attr, out, nullptr); });
-  open(endpoint_, "fi_endpoint", [&](auto out) { return fi_endpoint(domain_.get(), info_.get(), out, nullptr); });
+  open(addresses_, "fi_av_open", [&](auto out) { return fi_av_open(domain(), &av_attr, out, nullptr); });
+  open(completions_, "fi_cq_open", [&](auto out) { return fi_cq_open(domain(), &cq_attr, out, nullptr); });
+  open(endpoint_, "fi_endpoint", [&](auto out) { return fi_endpoint(domain(), info_.get(), out, nullptr); });
   check(fi_ep_bind(endpoint_.get(), &addresses_->fid, 0), "bind the AV");
   check(fi_ep_bind(endpoint_.get(), &completions_->fid, FI_TRANSMIT | FI_RECV), "bind the CQ");
   settings.before_enable();
   check(fi_enable(endpoint_.get()), "fi_enable");
   if (info_->domain_attr->mr_mode & FI_MR_LOCAL) {
-    open(region_, "fi_mr_reg", [&](auto out) {
-      return fi_mr_reg(domain_.get(), memory_.data(), memory_.size(), kLocalAccess, 0, 0, 0, out, nullptr);
-    });
+    register_memory(region_, memory_, kLocalAccess);
     descriptor_ = fi_mr_desc(region_.get());
   }
+}
+
+void Endpoint::register_memory(Owned<fid_mr>& region, MutableBytes bytes, std::uint64_t access) {
+  open(region, "fi_mr_reg", [&](auto out) {
+    return fi_mr_reg(domain(), bytes.data(), bytes.size(), access, 0, ++shared_->last_key, 0, out, nullptr);
+  });
 }
 
 std::string Endpoint::address() const {
@@ -155,10 +164,7 @@ void Endpoint::write(Operation& operation, Bytes bytes, const Window& window) {
 }
 
 Window Endpoint::expose(MutableBytes bytes) {
-  open(exposed_region_, "fi_mr_reg", [&](auto out) {
-    return fi_mr_reg(domain_.get(), bytes.data(), bytes.size(), FI_REMOTE_READ | FI_REMOTE_WRITE, 0, kWindowKey, 0, out,
-                     nullptr);
-  });
+  register_memory(exposed_region_, bytes, FI_REMOTE_READ | FI_REMOTE_WRITE);
   const bool by_address = (info_->domain_attr->mr_mode & FI_MR_VIRT_ADDR) != 0;
   return {by_address ? reinterpret_cast<std::uintptr_t>(bytes.data()) : 0, fi_mr_key(exposed_region_.get())};
 }

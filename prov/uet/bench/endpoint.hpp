@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <functional>
 #include <map>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -48,6 +49,8 @@ class Endpoint {
     std::function<void()> on_stall = [] {};
     /// Called when the provider has made the endpoint, and before it is enabled.
     std::function<void()> before_enable = [] {};
+    /// An endpoint of the same provider and host, whose domain this one joins.
+    const Endpoint* sibling = nullptr;
   };
 
   explicit Endpoint(Settings settings);
@@ -85,15 +88,24 @@ class Endpoint {
   }
 
  private:
+  struct Domain {
+    explicit Domain(fi_info& info);
+
+    Owned<fid_fabric> fabric;
+    Owned<fid_domain> domain;
+    std::uint64_t last_key = 0;
+  };
+
   static Owned<fi_info> find_provider(const Settings& settings);
+  fid_domain* domain() const noexcept { return shared_->domain.get(); }
+  void register_memory(Owned<fid_mr>& region, MutableBytes bytes, std::uint64_t access);
   void post(const char* what, auto post_function);
   [[noreturn]] void throw_failed_operation();
 
   std::function<void()> on_stall_;
   std::vector<std::byte> memory_;
   Owned<fi_info> info_;
-  Owned<fid_fabric> fabric_;
-  Owned<fid_domain> domain_;
+  std::shared_ptr<Domain> shared_;
   Owned<fid_mr> region_;
   Owned<fid_mr> exposed_region_;
   Owned<fid_av> addresses_;

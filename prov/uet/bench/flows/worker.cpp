@@ -94,6 +94,8 @@ void Worker::open_endpoints() {
   for (const auto& [name, needs] : all_needs) {
     Endpoint::Settings settings{
         .provider = plan_.provider, .host = host_, .host_is_local = true, .memory_size = needs.memory_size};
+    // With a domain each, the providers' threads would outnumber this one and crowd it off its core.
+    if (!endpoints_.empty()) settings.sibling = &endpoints_.begin()->second;
     if (plan_.receive_buffer)
       settings.before_enable = [limit = *plan_.receive_buffer] { limit_receive_buffers(limit); };
     const std::size_t depth = endpoints_.try_emplace(name, std::move(settings)).first->second.queue_depth();
