@@ -17,6 +17,7 @@ CLEANFILES = unity-*.cpp
 EXTRA_DIST = autogen.sh NEWS.md README.md
 
 include prov/uet/src/Makefile.include
+include prov/uet/src/tss/Makefile.include
 include prov/uet/src/net/Makefile.include
 include prov/uet/src/fabric/Makefile.include
 include prov/uet/sim/Makefile.include

@@ -18,6 +18,9 @@ PKG_CHECK_MODULES([NL], [libnl-route-3.0])
 AC_CHECK_HEADERS([boost/intrusive/list.hpp tsl/robin_map.h], [],
   [AC_MSG_ERROR([Boost and tsl-robin-map headers are needed (Debian: libboost-dev robin-map-dev)])])
 
+PKG_CHECK_MODULES([TSS], [libcrypto >= 3.0 libisal], [],
+  [AC_MSG_ERROR([OpenSSL 3 and ISA-L are needed (Debian: libssl-dev libisal-dev)])])
+
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat compiler warnings as errors])])
 AM_CONDITIONAL([WERROR], [test "$enable_werror" = yes])
 

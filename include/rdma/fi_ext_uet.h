@@ -27,4 +27,10 @@ struct fi_uet_counter {
  */
 #define FI_UET_IDEMPOTENT (1ULL << 61)
 
+/*
+ * The auth_key of a domain, an endpoint or a memory region is a JobID of this many bytes, the most
+ * significant first. See uet-security(7).
+ */
+#define FI_UET_AUTH_KEY_SIZE 3
+
 #endif /* FI_EXT_UET_H */

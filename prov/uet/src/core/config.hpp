@@ -3,6 +3,8 @@
 #include <cstdint>
 
 #include "cc/settings.hpp"
+#include "tss/settings.hpp"
+#include "wire/job_id.hpp"
 
 namespace uet::core {
 
@@ -38,6 +40,9 @@ struct Config {
   Duration peer_timeout = 60s;
   /// A close gives up on undelivered sends after this long without progress.
   Duration linger = 10s;
+  /// Our requests carry it. Our receives admit no other, nor do regions that name none of their own.
+  wire::JobId job{};
+  tss::Settings security;
 };
 
 }  // namespace uet::core

@@ -25,8 +25,12 @@ void send_datagram(Context& context, const ses::SendRequest& request) {
                                 .set(Prologue::kType, wire::PdsType::kUudRequest)
                                 .set(Prologue::kNextHeader, wire::NextHeader::kStandardRequest)
                                 .write(out.add_packet(kDatagramOverhead + payload.size(), kDatagramOverhead, true));
-  ses::write_header(
-      {.kind = ses::Kind::kDatagram, .queue = request.queue, .length = payload.size(), .data = request.data}, {}, room);
+  ses::write_header({.kind = ses::Kind::kDatagram,
+                     .queue = request.queue,
+                     .job = context.config.job,
+                     .length = payload.size(),
+                     .data = request.data},
+                    {}, room);
   payload.for_each(0, payload.size(), [&](Bytes piece) { out.add_piece(piece); });
   out.flush();
   context.services.sink->complete({.cookie = request.cookie, .peer = request.to});
@@ -45,21 +49,23 @@ Outcome serve_rudi(Context& context, const net::Packet& packet) {
   constexpr std::size_t kHeaderSize = Rudi::kSize + DataResponse::kSize;
   const auto header = wire::View<Rudi>::parse(packet.bytes);
   const auto message = whole_message(header);
-  if (!message) return Outcome::kMalformed;
+  if (!message || !offers_rudi(context.config)) return Outcome::kMalformed;
   const ses::Envelope& access = message->envelope;
   const bool reads = access.kind == ses::Kind::kRead;
   if ((!reads && access.kind != ses::Kind::kWrite) || kHeaderSize + access.length > wire::kMaxPacketSize) {
     return Outcome::kMalformed;
   }
 
-  const auto [verdict, region] = context.intake.regions().find(access, true);
+  // With no PDC to name the two ends, each gives its listening port where a message's number would be.
+  const net::Address peer{packet.source.ip, static_cast<std::uint16_t>(access.sequence)};
+  const auto [verdict, region] = context.intake.admits(peer, access) ? context.intake.regions().find(access, true)
+                                                                     : ses::Regions::Found{ses::Verdict::kBadJobId};
   const ses::Buffers memory = region != nullptr ? region->memory(access) : ses::Buffers{};
   context.counters.rx_placed_bytes += memory.write(0, message->payload);
   const auto length = static_cast<std::uint16_t>(reads ? memory.size() : 0);
 
-  // With no PDC to name the two ends, each gives its listening port where a message's number would be.
   pds::Transmitter& out = context.out;
-  out.begin_burst({packet.source.ip, static_cast<std::uint16_t>(access.sequence)}, out.rotate_entropy(), 0);
+  out.begin_burst(peer, out.rotate_entropy(), 0);
   const MutableBytes room = wire::Builder<Rudi>{}
                                 .set(Rudi::kType, wire::PdsType::kRudiResponse)
                                 .set(Rudi::kNextHeader, wire::NextHeader::kDataResponse)
@@ -70,6 +76,7 @@ Outcome serve_rudi(Context& context, const net::Packet& packet) {
   wire::Builder<DataResponse>{}
       .set(DataResponse::kOpcode, wire::ResponseOpcode::kWithData)
       .set(DataResponse::kReturnCode, verdict)
+      .set(DataResponse::kJobId, access.job)
       .set(DataResponse::kMessageId, context.port)
       .set(DataResponse::kPayloadLength, length)
       .set(DataResponse::kModifiedLength, static_cast<std::uint32_t>(memory.size()))

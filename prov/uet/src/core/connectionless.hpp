@@ -14,6 +14,8 @@ inline constexpr std::size_t kDatagramOverhead = wire::Prologue::kSize + ses::kH
 void send_datagram(Context& context, const ses::SendRequest& request);
 Outcome take_datagram(Context& context, const net::Packet& packet);
 
+/// RUDI lets an access take effect after its completion. With a key, nobody on the path may choose when.
+inline bool offers_rudi(const Config& config) noexcept { return !config.security.keys; }
 Outcome serve_rudi(Context& context, const net::Packet& packet);
 
 }  // namespace uet::core

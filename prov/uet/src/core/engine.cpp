@@ -4,9 +4,14 @@ namespace uet::core {
 
 Engine::Engine(const Config& config, std::uint16_t listening_port, Random random, net::PacketSink& network,
                ses::CompletionSink& sink, std::shared_ptr<ses::ReceiveQueue> shared_receives)
-    : warnings_only_{sink}, context_{config,  listening_port, std::move(random),
-                                     network, sink,           std::move(shared_receives),
-                                     *this} {}
+    : warnings_only_{sink},
+      guard_{
+          config.security,   listening_port,
+          network,           now_,
+          context_.counters, [&sink](const net::Address& peer, std::string_view problem) { sink.warn(peer, problem); }},
+      context_{config, listening_port, std::move(random), guard_.sink(), sink, std::move(shared_receives), *this} {
+  context_.services.job = config.job;
+}
 
 template <class Request>
 bool Engine::post(const Request& request, Time now) {
@@ -24,13 +29,15 @@ bool Engine::post(const Request& request, Time now) {
 }
 
 bool Engine::send(const ses::SendRequest& request, Time now) {
+  now_ = now;
   if (context_.config.delivery != Delivery::kDatagram) return post(request, now);
   send_datagram(context_, request);
   return true;
 }
 
 bool Engine::send(const ses::AccessRequest& request, Time now) {
-  if (!RudiFlow::carries(request)) return post(request, now);
+  now_ = now;
+  if (!RudiFlow::carries(request) || !offers_rudi(context_.config)) return post(request, now);
   Peer& peer = peers_.open(request.to);
   if (!peer.open_rudi_flow(now).post(request)) return false;
   if (!request.more) peers_.advance(peer, now);
@@ -38,12 +45,14 @@ bool Engine::send(const ses::AccessRequest& request, Time now) {
 }
 
 void Engine::request_payloads(Time now) {
+  now_ = now;
   if (restarted_->out_flow()->wants_flush(false, polls_, now)) peers_.advance(*restarted_, now);
 }
 
 void Engine::advance(Time now) {
   now_ = now;
   context_.turn_cut_short = false;
+  guard_.advance();
   peers_.advance(now);
   if (draining()) leave_if_drained(now);
 }
@@ -53,6 +62,7 @@ void Engine::begin_close(Time now) {
   context_.last_delivery = now;
   now_ = now;
   context_.intake.close();
+  if (holds_datagrams()) guard_.hold_until(now + pds::kFarewellTime);
   advance(now);
 }
 

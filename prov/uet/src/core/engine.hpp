@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/dispatcher.hpp"
+#include "tss/guard.hpp"
 
 namespace uet::core {
 
@@ -27,7 +28,7 @@ class Engine : private ses::Outboxes {
   /// Whatever it has to send in return waits for `advance`.
   void on_packet(const net::Packet& packet, Time now) {
     now_ = now;
-    dispatcher_.dispatch(packet, now);
+    guard_.receive(packet, [&](const net::Packet& passed) { dispatcher_.dispatch(passed, now); });
   }
   /// How full the buffer is that the next packets come from, from 0 to 1.
   void on_backlog(double share) noexcept { context_.backlog = share; }
@@ -37,11 +38,11 @@ class Engine : private ses::Outboxes {
   void advance(Time now);
   /// Whether a peer has met that limit, and waits for the next `advance`.
   bool has_more_to_send() const noexcept { return context_.turn_cut_short; }
-  Time deadline() const noexcept { return std::min(peers_.deadline(), linger_deadline()); }
+  Time deadline() const noexcept { return std::min({peers_.deadline(), linger_deadline(), guard_.deadline()}); }
 
   /// Stops completions, delivers what the application regards as sent, and then tells the peers.
   void begin_close(Time now);
-  bool closed() const noexcept { return context_.leaving && peers_.empty(); }
+  bool closed() const noexcept { return context_.leaving && peers_.empty() && !holds_datagrams(); }
 
   const Counters& counters() const noexcept { return context_.counters; }
   /// Nothing unless we are sending to `peer`.
@@ -66,6 +67,10 @@ class Engine : private ses::Outboxes {
   ses::Outbox& outbox(const net::Address& peer) override;
   ses::Outbox* find_outbox(const net::Address& peer) noexcept override;
 
+  /// Their senders have seen them complete, and nothing would send them again.
+  bool holds_datagrams() const noexcept {
+    return context_.config.delivery == Delivery::kDatagram && guard_.holds_packets();
+  }
   bool draining() const noexcept { return context_.services.sink == &warnings_only_ && !context_.leaving; }
   Time linger_deadline() const noexcept {
     return draining() ? context_.last_delivery + context_.config.linger : kNever;
@@ -73,6 +78,7 @@ class Engine : private ses::Outboxes {
   void leave_if_drained(Time now);
 
   WarningsOnly warnings_only_;
+  tss::Guard guard_;
   Context context_;
   PeerTable peers_{context_};
   Dispatcher dispatcher_{context_, peers_};

@@ -34,6 +34,7 @@ bool RudiFlow::post(const ses::AccessRequest& request) {
   if (unsent_.size() + sent_.size() >= context_.config.send_queue_size) return false;
   const bool reads = request.access == ses::Access::kRead;
   unsent_.push_back({.envelope = {.kind = reads ? ses::Kind::kRead : ses::Kind::kWrite,
+                                  .job = context_.config.job,
                                   .sequence = context_.port,
                                   .length = request.length,
                                   .tag = request.key,

@@ -2,11 +2,13 @@
 
 #include <algorithm>
 #include <bit>
+#include <cstdlib>
 #include <cstring>
 #include <limits>
 
 #include "core/connectionless.hpp"
 #include "fabric/error.hpp"
+#include "fabric/job_id.hpp"
 #include "ses/operation.hpp"
 
 namespace uet::fabric {
@@ -148,6 +150,15 @@ int mr_mode(std::uint32_t api_version, int asked) {
   return legacy == FI_MR_SCALABLE || predates_bits ? FI_MR_SCALABLE : 0;
 }
 
+/// Hints may give the size alone, and the key only when the object is opened.
+template <class Attr>
+void negotiate_auth_key(const Attr& asked, Attr& granted) {
+  if (asked.auth_key_size == 0) return;
+  if (asked.auth_key_size != kAuthKeySize) decline("auth_key_size must be 3, for a JobID");
+  granted.auth_key_size = kAuthKeySize;
+  if (asked.auth_key) granted.auth_key = static_cast<std::uint8_t*>(c_copy(asked.auth_key, kAuthKeySize));
+}
+
 /// The parts that the transmit and receive attributes share.
 template <class Attr>
 void negotiate_side(const Attr& asked, const fi_info& info, std::uint64_t caps, std::uint64_t op_flags, Attr& granted) {
@@ -185,7 +196,7 @@ void negotiate_endpoint(std::uint32_t api_version, const fi_ep_attr& asked, cons
   granted.mem_tag_format = tag_format(api_version, asked.mem_tag_format);
   granted.tx_ctx_cnt = context_count("tx_ctx_cnt", asked.tx_ctx_cnt);
   granted.rx_ctx_cnt = context_count("rx_ctx_cnt", asked.rx_ctx_cnt);
-  granted.auth_key_size = at_most("auth_key_size", asked.auth_key_size, 0);
+  negotiate_auth_key(asked, granted);
 }
 
 void negotiate_domain(std::uint32_t api_version, const fi_domain_attr& asked, fi_domain_attr& granted) {
@@ -207,7 +218,7 @@ void negotiate_domain(std::uint32_t api_version, const fi_domain_attr& asked, fi
   granted.mr_iov_limit = at_most("mr_iov_limit", asked.mr_iov_limit, ses::kMaxIov);
   among("the domain's caps", asked.caps, kDomainCaps, FI_TYPE_CAPS);
   granted.caps = kDomainCaps;
-  granted.auth_key_size = at_most("the domain's auth_key_size", asked.auth_key_size, 0);
+  negotiate_auth_key(asked, granted);
   granted.max_err_data = at_most("max_err_data", asked.max_err_data, kMaxErrorData);
   granted.mr_cnt = std::max(asked.mr_cnt, kMany);
   granted.tclass = traffic_class(asked.tclass);
@@ -237,21 +248,29 @@ InfoPtr duplicate(const fi_info* info) {
   return copy;
 }
 
+void* c_copy(const void* bytes, std::size_t size) {
+  void* copy = std::malloc(size);
+  if (!copy) throw std::bad_alloc{};
+  return std::memcpy(copy, bytes, size);
+}
+
 InfoPtr offer_reliable(std::uint32_t api_version, const fi_info* hints) { return negotiate(api_version, hints, {}); }
 
-InfoPtr offer_datagram(std::uint32_t api_version, const fi_info* hints, const net::Interface& interface) {
+InfoPtr offer_datagram(std::uint32_t api_version, const fi_info* hints, const net::Interface& interface,
+                       std::size_t overhead) {
   const std::size_t ip_and_udp = interface.ip.is_v4() ? 20 + 8 : 40 + 8;
-  if (interface.mtu <= ip_and_udp + core::kDatagramOverhead) decline("the MTU is too small for a datagram");
+  const std::size_t headers = core::kDatagramOverhead + overhead;
+  if (interface.mtu <= ip_and_udp + headers) decline("the MTU is too small for a datagram");
   const std::size_t packet_size = std::min<std::size_t>(interface.mtu - ip_and_udp, wire::kMaxPacketSize);
   return negotiate(api_version, hints,
                    {.type = FI_EP_DGRAM,
                     .caps = Offer{}.caps & ~kReliableCaps,
                     .orders = FI_ORDER_NONE,
                     .transmit_flags = kTransmitOpFlags & ~kReliableFlags,
-                    .max_message_size = packet_size - core::kDatagramOverhead});
+                    .max_message_size = packet_size - headers});
 }
 
-InfoPtr accept(std::uint32_t api_version, const fi_info& info, const net::Interface& interface) {
+InfoPtr accept(std::uint32_t api_version, const fi_info& info, const net::Interface& interface, std::size_t overhead) {
   // Applications narrow the caps for one endpoint, and leave those of its sides as they were.
   fi_tx_attr transmit = or_empty(info.tx_attr);
   fi_rx_attr receive = or_empty(info.rx_attr);
@@ -259,7 +278,7 @@ InfoPtr accept(std::uint32_t api_version, const fi_info& info, const net::Interf
   fi_info asked = info;
   asked.tx_attr = &transmit;
   asked.rx_attr = &receive;
-  return or_empty(info.ep_attr).type == FI_EP_DGRAM ? offer_datagram(api_version, &asked, interface)
+  return or_empty(info.ep_attr).type == FI_EP_DGRAM ? offer_datagram(api_version, &asked, interface, overhead)
                                                     : offer_reliable(api_version, &asked);
 }
 

@@ -20,6 +20,9 @@ using InfoPtr = std::unique_ptr<fi_info, FreeInfo>;
 /// Null gives an empty one. Only libfabric knows how long the structures have become.
 InfoPtr duplicate(const fi_info* info);
 
+/// A copy for an fi_info, on which fi_freeinfo will call free.
+void* c_copy(const void* bytes, std::size_t size);
+
 /// Missing hints ask for nothing.
 template <class Attr>
 const Attr& or_empty(const Attr* attr) noexcept {
@@ -38,10 +41,12 @@ inline constexpr std::size_t kMaxErrorData = 256;
 /// The attributes of an FI_EP_RDM endpoint that meet `hints`, without names or addresses. Throws FI_ENODATA if we
 /// cannot meet them.
 InfoPtr offer_reliable(std::uint32_t api_version, const fi_info* hints);
-/// The same for FI_EP_DGRAM, whose messages must fit one packet of the interface.
-InfoPtr offer_datagram(std::uint32_t api_version, const fi_info* hints, const net::Interface& interface);
+/// The same for FI_EP_DGRAM, whose messages must fit one packet of the interface beside the `overhead` of its
+/// protection.
+InfoPtr offer_datagram(std::uint32_t api_version, const fi_info* hints, const net::Interface& interface,
+                       std::size_t overhead);
 /// The attributes of an object that is opened with `info`, which the application may have edited.
-InfoPtr accept(std::uint32_t api_version, const fi_info& info, const net::Interface& interface);
+InfoPtr accept(std::uint32_t api_version, const fi_info& info, const net::Interface& interface, std::size_t overhead);
 
 /// `config`, changed to keep the promises of the `granted` attributes.
 core::Config configured(core::Config config, const fi_info& granted) noexcept;

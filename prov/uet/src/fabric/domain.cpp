@@ -3,6 +3,7 @@
 #include "fabric/atomics.hpp"
 #include "fabric/attributes.hpp"
 #include "fabric/deferred_work.hpp"
+#include "fabric/job_id.hpp"
 #include "fabric/memory_region.hpp"
 #include "fabric/names.hpp"
 #include "fabric/plain_endpoint.hpp"
@@ -59,7 +60,7 @@ Domain::Domain(Fabric& fabric, const fi_info& info, void* context)
       fabric_{fabric},
       regions_{region_naming(info)},
       choice_{find_interface(fabric, info)} {
-  accept(fabric.api_version(), info, interface());
+  job_ = job_of(*accept(fabric.api_version(), info, interface(), 0)->domain_attr);
 }
 
 int Domain::control(int command, void* argument) {

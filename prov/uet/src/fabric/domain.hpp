@@ -30,6 +30,8 @@ class Domain : public Object<Domain, fid_domain> {
   /// For endpoints that ask for no other. All addresses in the domain are of its family.
   const net::Ip& ip() const noexcept { return choice_.source.ip; }
   const net::Interface& interface() const noexcept { return choice_.interface; }
+  /// From its authorization key: the default for its endpoints and regions.
+  std::optional<ses::JobId> job() const noexcept { return job_; }
   Triggers& triggers() noexcept { return triggers_; }
   /// Those of all enabled endpoints.
   ProgressSet& drivers() noexcept { return drivers_; }
@@ -50,6 +52,7 @@ class Domain : public Object<Domain, fid_domain> {
   RegionTable regions_;
   ProgressSet drivers_;
   Choice choice_;
+  std::optional<ses::JobId> job_;
   std::mutex entropy_mutex_;
   HashMap<net::Address, std::weak_ptr<const net::EntropyPorts>> entropy_ports_;
   pid_t process_ = getpid();

@@ -1,8 +1,6 @@
 #include "fabric/getinfo.hpp"
 
 #include <algorithm>
-#include <cstdlib>
-#include <cstring>
 
 #include "fabric/domain.hpp"
 #include "fabric/interface_choice.hpp"
@@ -89,14 +87,7 @@ void attach_open_objects(const HintedObjects& hinted, fi_info& info) {
   });
 }
 
-/// fi_freeinfo will call free on it.
-void* c_copy(const void* bytes, std::size_t size) {
-  void* copy = std::malloc(size);
-  if (!copy) throw std::bad_alloc{};
-  return std::memcpy(copy, bytes, size);
-}
-
-char* c_copy(const std::string& text) { return static_cast<char*>(c_copy(text.c_str(), text.size() + 1)); }
+char* c_string(const std::string& text) { return static_cast<char*>(c_copy(text.c_str(), text.size() + 1)); }
 
 void set_address(const net::Address& address, void*& field, std::size_t& size) {
   const net::SocketAddress socket_address{address};
@@ -109,8 +100,8 @@ InfoPtr make_entry(const fi_info& attributes, const Choice& choice) {
   info->addr_format = choice.source.ip.is_v4() ? FI_SOCKADDR_IN : FI_SOCKADDR_IN6;
   set_address(choice.source, info->src_addr, info->src_addrlen);
   if (choice.destination) set_address(*choice.destination, info->dest_addr, info->dest_addrlen);
-  info->fabric_attr->name = c_copy(choice.interface.subnet().to_string());
-  info->domain_attr->name = c_copy(choice.interface.name);
+  info->fabric_attr->name = c_string(choice.interface.subnet().to_string());
+  info->domain_attr->name = c_string(choice.interface.name);
   open<Nic>(&info->nic, choice.interface);
   return info;
 }
@@ -125,10 +116,10 @@ InfoPtr unless_declined(auto offer) {
   }
 }
 
-std::vector<Choice> choose(const char* node, const char* service, std::uint64_t flags, const fi_info& hints) {
+std::vector<Choice> choose(const char* node, const char* service, std::uint64_t flags, const fi_info& hints,
+                           const Settings& settings) {
   Wanted wanted = read_hints(hints);
   read_addresses(node, service, flags, hints, wanted);
-  const Settings settings = read_settings();
   std::vector<Choice> choices = choose_interfaces(wanted, settings);
   const net::Subnet best = choices.front().interface.subnet();
   for (Choice& choice : choices) {
@@ -147,7 +138,8 @@ InfoPtr getinfo(std::uint32_t api_version, const char* node, const char* service
   if (type == FI_EP_DGRAM && flags & kLayeringProbe) decline("ofi_rxd would only be a slower FI_EP_RDM");
   // Hints that leave the type open, and that FI_EP_RDM cannot meet, are beyond FI_EP_DGRAM too.
   const InfoPtr reliable = type == FI_EP_DGRAM ? nullptr : offer_reliable(api_version, hints);
-  const std::vector<Choice> choices = choose(node, service, flags, asked);
+  const Settings settings = read_settings();
+  const std::vector<Choice> choices = choose(node, service, flags, asked, settings);
 
   InfoPtr list;
   fi_info* last = nullptr;
@@ -164,8 +156,9 @@ InfoPtr getinfo(std::uint32_t api_version, const char* node, const char* service
   };
   for (const Choice& choice : choices) append(reliable, choice);
   if (type != FI_EP_RDM && !(flags & kLayeringProbe)) {
+    const std::size_t overhead = settings.core.security.overhead();
     for (const Choice& choice : choices) {
-      append(unless_declined([&] { return offer_datagram(api_version, hints, choice.interface); }), choice);
+      append(unless_declined([&] { return offer_datagram(api_version, hints, choice.interface, overhead); }), choice);
     }
   }
   if (!list) throw Error{FI_ENODATA};

@@ -3,6 +3,7 @@
 #include <rdma/fi_ext_uet.h>
 
 #include "fabric/endpoint.hpp"
+#include "fabric/job_id.hpp"
 
 namespace uet::fabric {
 namespace {
@@ -44,16 +45,15 @@ MemoryRegion::MemoryRegion(Domain& domain, const fi_mr_attr& attr, std::uint64_t
   if (idempotent_ && flags & FI_RMA_EVENT) fail(FI_EBADFLAGS, kUncountable);
   if (attr.iov_count > ses::kMaxIov) fail(FI_EINVAL, "more buffers than mr_iov_limit");
   if (attr.offset != 0) fail(FI_EINVAL, "the offset is reserved and must be 0");
-  if (domain.fabric().api_version() >= FI_VERSION(1, 5) && attr.auth_key_size != 0) {
-    fail(FI_EINVAL, "authorization keys are not supported");
-  }
+  const auto own_job = domain.fabric().api_version() >= FI_VERSION(1, 5) ? job_of(attr) : std::nullopt;
   if (!is_remote()) return;
   handle()->key = domain.regions().add({.key = attr.requested_key,
                                         .memory = {attr.mr_iov, attr.iov_count},
                                         .readable = (access_ & FI_REMOTE_READ) != 0,
                                         .writable = (access_ & FI_REMOTE_WRITE) != 0,
                                         .idempotent = idempotent_,
-                                        .owner = this});
+                                        .owner = this,
+                                        .job = own_job ? own_job : domain.job()});
 }
 
 MemoryRegion::~MemoryRegion() {

@@ -3,6 +3,7 @@
 #include <boost/algorithm/string.hpp>
 
 #include "fabric/error.hpp"
+#include "fabric/key_file.hpp"
 #include "fabric/provider.hpp"
 #include "util/quantity.hpp"
 
@@ -28,6 +29,7 @@ constexpr Range time_from(Duration least) {
 
 constexpr Setting kIface{"iface", "Interface names or subnets to use, best first, separated by commas (default: all)"};
 constexpr Setting kPortRange{"port_range", "UDP ports to listen on, as FIRST-LAST (default: an ephemeral port)"};
+constexpr Setting kKeyFile{"key_file", "A file from uet-keygen, with which all packets are encrypted (default: none)"};
 
 template <class T>
 using Choices = std::initializer_list<std::pair<std::string_view, T>>;
@@ -48,6 +50,8 @@ void for_each_choice(Settings& settings, auto visit) {
         settings.core.congestion.algorithm);
   visit({"trimming", "yes if the switches trim packets that they cannot queue (default: no)"}, kYesOrNo,
         settings.classes.trimming);
+  visit({"crc", "yes ends each packet with a CRC-32C, unless a key protects it; all peers must agree (default: no)"},
+        kYesOrNo, settings.core.security.crc);
 }
 
 /// Calls `visit(setting, range, field)` for each setting that is a quantity.
@@ -74,17 +78,28 @@ void for_each_quantity(Settings& settings, auto visit) {
   visit({"peer_timeout", "How long a peer may be silent before operations with it fail"}, time_from(10ms),
         core.peer_timeout);
   visit({"linger", "How long closing an endpoint waits for sends that make no progress"}, time_from(0s), core.linger);
+  visit({"job_id", "The JobID of endpoints without an auth_key; only peers with the same one are served"},
+        {&kCount, 0, static_cast<std::uint64_t>(wire::JobId::kLargest)}, core.job);
+  visit({"rekey_packets", "Packets that are encrypted under one derived key"},
+        {&kCount, 64, tss::Settings::kMostRekeyPackets}, core.security.rekey_packets);
 }
 
 std::uint64_t magnitude(std::uint64_t value) { return value; }
+std::uint64_t magnitude(wire::JobId value) { return static_cast<std::uint64_t>(value); }
 std::uint64_t magnitude(Duration value) { return value.count(); }
 
-/// Spaces, quotes and carriage returns come with values read from files. An empty value counts as unset.
-std::optional<std::string> value_of(const Setting& setting) {
+/// Spaces, quotes and carriage returns come with values read from files.
+std::optional<std::string> trimmed_value_of(const Setting& setting) {
   char* raw = nullptr;
   if (fi_param_get_str(&provider, setting.name, &raw) != 0) return std::nullopt;
-  std::string value = boost::trim_copy_if(std::string{raw}, boost::is_any_of(" \t\r\n\"'"));
-  return value.empty() ? std::nullopt : std::optional{std::move(value)};
+  return boost::trim_copy_if(std::string{raw}, boost::is_any_of(" \t\r\n\"'"));
+}
+
+/// An empty value counts as unset.
+std::optional<std::string> value_of(const Setting& setting) {
+  std::optional<std::string> value = trimmed_value_of(setting);
+  if (value && value->empty()) value.reset();
+  return value;
 }
 
 [[noreturn]] void refuse(const Setting& setting, const std::string& value, const std::string& allowed) {
@@ -151,6 +166,7 @@ void define_settings() noexcept {
     };
     define(kIface);
     define(kPortRange);
+    define(kKeyFile);
     Settings defaults;
     for_each_choice(defaults, define);
     for_each_quantity(defaults, [](const Setting& setting, const Range& range, auto value) {
@@ -179,6 +195,7 @@ Settings read_settings() {
     field = static_cast<Field>(*value);
   });
   check_distinct(settings.classes);
+  if (const auto path = trimmed_value_of(kKeyFile)) settings.core.security.keys = open_key_file(*path);
   return settings;
 }
 

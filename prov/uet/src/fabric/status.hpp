@@ -27,7 +27,9 @@ constexpr Outcome outcome_of(ses::Status status) noexcept {
     case ses::Status::kNoMessage:
       return {FI_ENOMSG, "no message matched the peek", false};
     case ses::Status::kPeerTimeout:
-      return {FI_ETIMEDOUT, "no answer within FI_UET_PEER_TIMEOUT; the peer is gone, or UDP to it is blocked"};
+      return {FI_ETIMEDOUT,
+              "no answer within FI_UET_PEER_TIMEOUT; the peer is gone, UDP to it is blocked, or its key or CRC setting "
+              "differs"};
     case ses::Status::kPeerReset:
       return {FI_ECONNRESET, "the peer closed its endpoint, restarted, or gave up on us"};
     case ses::Status::kBadKey:
@@ -38,6 +40,8 @@ constexpr Outcome outcome_of(ses::Status status) noexcept {
       return {FI_EACCES, "the access reaches outside the peer's memory region"};
     case ses::Status::kUnsupported:
       return {FI_EOPNOTSUPP, "the peer has no such receive context, or cannot do that atomic there"};
+    case ses::Status::kWrongJob:
+      return {FI_EACCES, "the peer does not admit our JobID; FI_UET_JOB_ID or the auth_key differs there"};
   }
   return {FI_EOTHER, "unknown error", false};
 }

@@ -1,5 +1,6 @@
 #include "fabric/transport.hpp"
 
+#include "fabric/job_id.hpp"
 #include "fabric/listener.hpp"
 #include "fabric/memory_region.hpp"
 #include "fabric/names.hpp"
@@ -16,9 +17,10 @@ constexpr std::size_t kMostUnreported = 64 * kKiB;
 
 Transport::Transport(Domain& domain, const fi_info& info, Contexts contexts)
     : domain_{domain},
-      granted_{accept(domain.fabric().api_version(), info, domain.interface())},
+      granted_{accept(domain.fabric().api_version(), info, domain.interface(), settings_.core.security.overhead())},
       stranger_is_error_{(granted_->caps & FI_SOURCE_ERR) != 0} {
   settings_.core = configured(settings_.core, *granted_);
+  settings_.core.job = job_of(*granted_->ep_attr).value_or(domain.job().value_or(settings_.core.job));
   if (contexts == Contexts::kAsInInfo) {
     const fi_ep_attr& counts = *granted_->ep_attr;
     if (counts.tx_ctx_cnt == FI_SHARED_CONTEXT || counts.rx_ctx_cnt == FI_SHARED_CONTEXT) {
@@ -54,6 +56,7 @@ void Transport::listen(const void* address, std::size_t size) {
   if (datapath_ && *local == name_) return;
   datapath_ = listen_on(*local, domain_, settings_);
   name_ = datapath_->address();
+  settings_.core.security.local_ip = name_.ip;
 }
 
 void Transport::set_name(const void* address, std::size_t size) {

@@ -49,8 +49,8 @@ class Transport final : private Driver::Client {
   void after_help() noexcept override { domain_.triggers().run(); }
 
   Domain& domain_;
-  InfoPtr granted_;
   Settings settings_ = read_settings();
+  InfoPtr granted_;
   Ref<AddressVector> addresses_;
   net::Address name_;
   /// For set-up. It comes before every other lock.

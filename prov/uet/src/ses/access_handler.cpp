@@ -60,7 +60,7 @@ void AccessHandler::place(Incoming& incoming, const Fragment& fragment) {
   } else if (is_long_read(envelope)) {
     outboxes_.outbox(incoming.from).reply_from(*incoming.region, envelope, report_of(incoming));
   } else if (envelope.kind == Kind::kRead) {
-    outboxes_.outbox(incoming.from).reply(envelope.sequence, memory_of(incoming));
+    outboxes_.outbox(incoming.from).reply(envelope, memory_of(incoming));
   } else if (fragment.first && fragment.last) {
     apply(incoming, fragment.payload);
   } else {
@@ -89,7 +89,7 @@ void AccessHandler::apply(Incoming& incoming, Bytes operands) {
     envelope.atomic.apply(piece, part(operands), part(compare), part(MutableBytes{previous_}));
     done += piece.size();
   });
-  if (fetches) outboxes_.outbox(incoming.from).reply(envelope.sequence, Buffers{Bytes{previous_}});
+  if (fetches) outboxes_.outbox(incoming.from).reply(envelope, Buffers{Bytes{previous_}});
 }
 
 }  // namespace uet::ses

@@ -63,7 +63,7 @@ Verdict Assembler::begin(const Fragment& fragment, Sequence sequence) {
 
 Verdict Assembler::continue_with(Incoming& incoming, const Fragment& fragment) {
   if (fragment.envelope.payload_size() != incoming.envelope.payload_size() ||
-      fragment.envelope.kind != incoming.envelope.kind) {
+      fragment.envelope.kind != incoming.envelope.kind || fragment.envelope.job != incoming.envelope.job) {
     ++counters_.rx_malformed;
     return Verdict::kDropped;
   }

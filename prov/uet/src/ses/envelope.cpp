@@ -81,6 +81,7 @@ bool read_header(Bytes bytes, Fragment& fragment) noexcept {
   Envelope& envelope = fragment.envelope;
   envelope.match_complete = header[Header::kMatchComplete];
   envelope.barrier = header[Header::kBarrier];
+  envelope.job = header[Header::kJobId];
   envelope.sequence = header[Header::kSequence];
   envelope.length = join(header[Header::kRequestLengthHigh], header[Header::kRequestLength]);
   envelope.tag = header[Header::kMatchBits];
@@ -181,6 +182,7 @@ MutableBytes write_extension(const Envelope& envelope, MutableBytes out) noexcep
       .set(Header::kInitiatorError, extent.spoiled)
       .set(Header::kMatchComplete, envelope.match_complete)
       .set(Header::kBarrier, envelope.barrier)
+      .set(Header::kJobId, envelope.job)
       .set(Header::kMessageId, static_cast<std::uint16_t>(envelope.sequence))
       .set(Header::kSequence, low(envelope.sequence))
       .set(Header::kRequestLength, low(envelope.length))

@@ -45,6 +45,7 @@ inline constexpr std::size_t kHeaderSize = wire::MessageHeader::kSize;
 struct Envelope {
   bool is_send() const noexcept { return kind <= Kind::kDatagram; }
   bool is_answer() const noexcept { return kind >= Kind::kRestart; }
+  bool is_access() const noexcept { return !is_send() && !is_answer(); }
   bool is_atomic() const noexcept { return kind == Kind::kAtomic || kind == Kind::kFetchingAtomic; }
 
   std::size_t header_size() const noexcept {
@@ -56,8 +57,8 @@ struct Envelope {
     return rendezvous || kind == Kind::kRead || kind == Kind::kRestart ? 0 : length;
   }
 
-  static Envelope reply(Sequence request, std::uint64_t length) noexcept {
-    return {.kind = Kind::kReply, .token = token_of(request), .length = length};
+  static Envelope reply(const Envelope& request, std::uint64_t length) noexcept {
+    return {.kind = Kind::kReply, .token = token_of(request.sequence), .job = request.job, .length = length};
   }
   static Envelope restart(const MessageId& message, bool rendezvous, std::uint64_t length) noexcept {
     return {.kind = Kind::kRestart,
@@ -78,6 +79,7 @@ struct Envelope {
   bool barrier = false;
   Atomic atomic{};
   Token token = Token::kNone;  ///< Of a reply.
+  JobId job{};                 ///< A reply has that of its request.
   Sequence sequence = 0;
   std::uint64_t length = 0;
   std::uint64_t tag = 0;  ///< Or the key of a region.

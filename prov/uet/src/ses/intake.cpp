@@ -1,10 +1,13 @@
 #include "ses/intake.hpp"
 
+#include <bit>
+
 namespace uet::ses {
 
 Intake::Intake(const Inbox::Limits& limits, std::size_t queues, std::shared_ptr<ReceiveQueue> shared,
                Services& services, Outboxes& outboxes)
-    : counters_{services.counters},
+    : services_{services},
+      counters_{services.counters},
       max_unexpected_{limits.unexpected_messages},
       outboxes_{outboxes},
       accesses_{regions_, services, outboxes},
@@ -19,8 +22,21 @@ void Intake::close() {
   for (const auto& each : inboxes_) each->close();
 }
 
+JobId Intake::admitted_job(const Envelope& envelope) const noexcept {
+  return envelope.is_access() ? regions_.job_of(envelope.tag).value_or(services_.job) : services_.job;
+}
+
+bool Intake::admits(const net::Address& from, const Envelope& envelope) noexcept {
+  if (envelope.job == admitted_job(envelope)) return true;
+  // Ever more seldom, so that a stranger cannot fill the log.
+  if (std::has_single_bit(++counters_.rx_wrong_job)) {
+    services_.sink->warn(from, "is refused: its JobID, from FI_UET_JOB_ID or an auth_key, is not ours");
+  }
+  return false;
+}
+
 bool Intake::expects(const net::Address& from, const Envelope& envelope) noexcept {
-  if (!envelope.is_send() || envelope.queue >= inboxes_.size()) return true;
+  if (!envelope.is_send() || envelope.queue >= inboxes_.size() || envelope.job != services_.job) return true;
   // What we wait for may be queued behind it. Its sender keeps this from going on for ever.
   const Outbox* outbox = outboxes_.find_outbox(from);
   return (outbox != nullptr && outbox->awaits_peer()) || inbox(envelope.queue).expects(from, envelope);
@@ -28,6 +44,10 @@ bool Intake::expects(const net::Address& from, const Envelope& envelope) noexcep
 
 void Intake::begin(Incoming& incoming) {
   const Envelope& envelope = incoming.envelope;
+  if (!admits(incoming.from, envelope)) {
+    incoming.verdict = Verdict::kBadJobId;
+    return;
+  }
   if (envelope.queue >= inboxes_.size()) {
     incoming.verdict = Verdict::kBadIndex;
     return;

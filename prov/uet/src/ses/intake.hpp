@@ -19,6 +19,9 @@ class Intake {
   Regions& regions() noexcept { return regions_; }
   void close();
 
+  /// Whether the buffer that the message is for admits its job. If not, that is counted and logged.
+  bool admits(const net::Address& from, const Envelope& envelope) noexcept;
+
   /// Whether it takes only the messages that it `expects`.
   bool full() const noexcept { return counters_.unexpected_messages >= max_unexpected_; }
   bool expects(const net::Address& from, const Envelope& envelope) noexcept;
@@ -36,6 +39,9 @@ class Intake {
   }
 
  private:
+  JobId admitted_job(const Envelope& envelope) const noexcept;
+
+  Services& services_;
   Counters& counters_;
   std::size_t max_unexpected_;
   Outboxes& outboxes_;

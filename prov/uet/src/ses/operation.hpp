@@ -10,6 +10,7 @@
 
 #include "net/address.hpp"
 #include "ses/atomic.hpp"
+#include "wire/job_id.hpp"
 
 namespace uet::ses {
 
@@ -18,6 +19,8 @@ inline constexpr std::size_t kMaxInjectSize = 1024;
 inline constexpr std::uint64_t kMaxMessageSize = (std::uint64_t{1} << 40U) - 1;
 /// Of target memory in one atomic operation.
 inline constexpr std::size_t kMaxAtomicSize = 32 * kKiB;
+
+using wire::JobId;
 
 /// Picks one of an endpoint's receive queues.
 using QueueIndex = std::uint8_t;
@@ -85,6 +88,7 @@ struct RegionDescription {
   bool writable = false;
   bool idempotent = false;
   void* owner = nullptr;
+  std::optional<JobId> job;  ///< The one that it admits, if that is not its endpoint's.
 };
 
 /// A peer's access that has taken effect. Idempotent ones are not reported.
@@ -124,6 +128,7 @@ enum class Status : std::uint8_t {
   kDenied,       ///< The region does not allow that access.
   kOutOfBounds,
   kUnsupported,  ///< The peer does not do that atomic, or has no such queue.
+  kWrongJob,     ///< The peer, or its region, admits another JobID than ours.
 };
 
 struct Completion {

@@ -37,6 +37,7 @@ void Outbox::post(const SendRequest& request) {
                     .queue = request.queue,
                     .match_complete = request.completes == Completes::kWhenMatched,
                     .rendezvous = payload.size() >= kRendezvousSize && deferred_.size() >= kRendezvousAfter,
+                    .job = services_.job,
                     .length = payload.size(),
                     .tag = request.tag,
                     .data = request.data};
@@ -63,6 +64,7 @@ void Outbox::post(const AccessRequest& request) {
   const Envelope envelope{.kind = kKindOfAccess[static_cast<std::size_t>(request.access)],
                           .queue = request.queue,
                           .atomic = request.atomic,
+                          .job = services_.job,
                           .length = request.length,
                           .tag = request.key,
                           .address = request.address,
@@ -87,6 +89,7 @@ void Outbox::post(const AccessRequest& request) {
 }
 
 void Outbox::request_restart(Envelope request, ReceivePtr receive) {
+  request.job = services_.job;
   packer_.append(request, {});
   if (request.length == 0) return receive->complete(*services_.sink, Status::kOk);
   awaiting_.emplace(token_of(request.sequence), Awaiting{std::move(receive), request.sequence, false});
@@ -106,7 +109,7 @@ bool Outbox::on_restart(const Envelope& request) {
   return true;
 }
 
-void Outbox::reply(Sequence request, const Buffers& bytes) {
+void Outbox::reply(const Envelope& request, const Buffers& bytes) {
   Envelope envelope = Envelope::reply(request, bytes.size());
   if (packer_.is_small(envelope)) {
     packer_.append(envelope, bytes);
@@ -120,7 +123,7 @@ void Outbox::reply(Sequence request, const Buffers& bytes) {
 bool Outbox::reads_live_memory(std::uint64_t length) noexcept { return length > kCopyLimit; }
 
 void Outbox::reply_from(Region& region, const Envelope& read, const RemoteAccess& access) {
-  SendPtr send = services_.sends.make(Envelope::reply(read.sequence, read.length), region.memory(read));
+  SendPtr send = services_.sends.make(Envelope::reply(read, read.length), region.memory(read));
   send->served = std::make_unique<RemoteAccess>(access);
   region.lend(send->region);
   packer_.enqueue(std::move(send));
@@ -260,7 +263,7 @@ void Outbox::conclude(SendPtr send, Verdict verdict) {
 
 void Outbox::restart(SendPtr send, const Envelope& request) {
   if (request.length == 0) return end(*send, request.match_complete ? Status::kOk : Status::kPeerReset);
-  send->envelope = Envelope::reply(request.sequence, std::min(request.length, send->payload.size()));
+  send->envelope = Envelope::reply(request, std::min(request.length, send->payload.size()));
   send->answered = false;
   send->verdict = Verdict::kOk;
   send->next_offset = 0;

@@ -26,7 +26,7 @@ class Outbox {
   /// The peer asks for the payload of a deferred send. False if there is none.
   bool on_restart(const Envelope& request);
   /// Answers the peer's request with a copy of `bytes`.
-  void reply(Sequence request, const Buffers& bytes);
+  void reply(const Envelope& request, const Buffers& bytes);
   /// Whether a read of that length is answered from where the bytes lie, and not with a copy made at its turn.
   static bool reads_live_memory(std::uint64_t length) noexcept;
   /// Answers such a read, and reports `access` once the peer has the bytes.

@@ -25,6 +25,7 @@ class Region {
       : description_{description}, memory_{description.memory} {}
 
   void* owner() const noexcept { return description_.owner; }
+  std::optional<JobId> job() const noexcept { return description_.job; }
 
   Verdict check(const Envelope& access, bool idempotent) const noexcept {
     const bool reads = access.kind == Kind::kRead || access.kind == Kind::kFetchingAtomic;
@@ -68,6 +69,13 @@ class Regions {
   /// Its memory is never touched again.
   void remove(std::uint64_t key) noexcept { regions_.erase(key); }
 
+  /// Nothing if there is no such region, or it admits its endpoint's job.
+  std::optional<JobId> job_of(std::uint64_t key) const noexcept {
+    const auto found = regions_.find(key);
+    return found == regions_.end() ? std::nullopt : found->second->job();
+  }
+
+  /// For an access whose job has been admitted.
   Found find(const Envelope& access, bool idempotent = false) const noexcept {
     const auto found = regions_.find(access.tag);
     const Verdict verdict = found == regions_.end() ? Verdict::kBadKey : found->second->check(access, idempotent);

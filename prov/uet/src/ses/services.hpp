@@ -10,6 +10,7 @@ namespace uet::ses {
 struct Services {
   CompletionSink* sink;
   Counters& counters;
+  JobId job{};
   Pool<Receive> receives;
   Pool<Send> sends;
   BundlePool bundles;

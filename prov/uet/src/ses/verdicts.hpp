@@ -19,6 +19,8 @@ constexpr Status status_of(Verdict verdict) noexcept {
       return Status::kBadKey;
     case Verdict::kOperationViolation:
       return Status::kDenied;
+    case Verdict::kBadJobId:
+      return Status::kWrongJob;
     case Verdict::kBadAddress:
       return Status::kOutOfBounds;
     case Verdict::kUnsupportedAtomic:

@@ -25,6 +25,15 @@ struct Counters {
   std::uint64_t rx_xdp_packets = 0;
   std::uint64_t rx_xdp_dropped = 0;
   std::uint64_t rx_bad_checksums = 0;
+  std::uint64_t rx_wrong_job = 0;
+  std::uint64_t rx_other_protection = 0;
+  std::uint64_t rx_bad_crcs = 0;
+  std::uint64_t rx_unauthentic = 0;
+  std::uint64_t rx_replays = 0;
+  std::uint64_t tss_greetings_sent = 0;
+  std::uint64_t tss_sessions_opened = 0;
+  std::uint64_t tss_rekeys = 0;
+  std::uint64_t tss_errors = 0;
   std::uint64_t acks_sent = 0;
   std::uint64_t acks_bundled = 0;
   std::uint64_t nacks_sent = 0;
@@ -51,6 +60,7 @@ struct Counters {
   // These are levels: they fall again.
   std::uint64_t xdp_queues = 0;
   std::uint64_t xdp_zero_copy_queues = 0;
+  std::uint64_t tss_sessions = 0;
   std::uint64_t open_pdcs = 0;
   std::uint64_t active_peers = 0;
   std::uint64_t held_bytes = 0;
@@ -84,6 +94,15 @@ inline constexpr std::array kNamedCounters{
     UET_COUNTER(rx_xdp_packets),
     UET_COUNTER(rx_xdp_dropped),
     UET_COUNTER(rx_bad_checksums),
+    UET_COUNTER(rx_wrong_job),
+    UET_COUNTER(rx_other_protection),
+    UET_COUNTER(rx_bad_crcs),
+    UET_COUNTER(rx_unauthentic),
+    UET_COUNTER(rx_replays),
+    UET_COUNTER(tss_greetings_sent),
+    UET_COUNTER(tss_sessions_opened),
+    UET_COUNTER(tss_rekeys),
+    UET_COUNTER(tss_errors),
     UET_COUNTER(acks_sent),
     UET_COUNTER(acks_bundled),
     UET_COUNTER(nacks_sent),
@@ -109,6 +128,7 @@ inline constexpr std::array kNamedCounters{
     UET_COUNTER(peer_failures),
     UET_COUNTER(xdp_queues),
     UET_COUNTER(xdp_zero_copy_queues),
+    UET_COUNTER(tss_sessions),
     UET_COUNTER(open_pdcs),
     UET_COUNTER(active_peers),
     UET_COUNTER(held_bytes),

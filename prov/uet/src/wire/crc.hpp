@@ -1,18 +1,24 @@
 #pragma once
 
-#include <boost/crc.hpp>
+#include <isa-l/crc.h>
+
 #include <cstdint>
 
 #include "util/bytes.hpp"
 
 namespace uet::wire {
 
+inline constexpr std::size_t kCrcSize = 4;
+
 /// The value of the CRC trailer. `addresses` are the IP source and destination as they lie in the IP header, and
 /// `udp_header` has a zero checksum.
 inline std::uint32_t trailer_crc(Bytes addresses, Bytes udp_header, Bytes packet) noexcept {
-  boost::crc_optimal<32, 0x1EDC6F41, 0xFFFFFFFF, 0xFFFFFFFF, true, true> crc32c;
-  for (const Bytes part : {addresses, udp_header, packet}) crc32c.process_bytes(part.data(), part.size());
-  return crc32c.checksum();
+  std::uint32_t crc32c = UINT32_MAX;
+  for (const Bytes part : {addresses, udp_header, packet}) {
+    auto* const data = const_cast<unsigned char*>(reinterpret_cast<const unsigned char*>(part.data()));
+    crc32c = crc32_iscsi(data, static_cast<int>(part.size()), crc32c);
+  }
+  return ~crc32c;
 }
 
 }  // namespace uet::wire

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "wire/header.hpp"
+#include "wire/job_id.hpp"
 #include "wire/psn.hpp"
 
 namespace uet::wire {
@@ -38,7 +39,7 @@ struct SesRequest {
   static constexpr Flag<14> kEndOfMessage{};
   static constexpr Flag<15> kStartOfMessage{};
   static constexpr Field<32, 8, std::uint8_t> kGeneration{};
-  static constexpr Field<40, 24, std::uint32_t> kJobId{};
+  static constexpr Field<40, 24, JobId> kJobId{};
   static constexpr Field<68, 12, std::uint16_t> kPidOnFep{};
   static constexpr Field<84, 12, std::uint16_t> kResourceIndex{};
 };
@@ -165,6 +166,7 @@ enum class ReturnCode : std::uint8_t {
   kUnalignedAtomic = 0x12,
   kOperationViolation = 0x18,
   kBadIndex = 0x19,
+  kBadJobId = 0x1B,
   kBadKey = 0x1C,
   kBadAddress = 0x1D,
   kInitiatorError = 0x23,
@@ -179,7 +181,7 @@ struct SesResponse {
   static constexpr Field<2, 6, ResponseOpcode> kOpcode{};
   static constexpr Field<8, 2, std::uint8_t> kVersion{};
   static constexpr Field<10, 6, ReturnCode> kReturnCode{};
-  static constexpr Field<40, 24, std::uint32_t> kJobId{};
+  static constexpr Field<40, 24, JobId> kJobId{};
 };
 
 struct Response : SesResponse {
