@@ -112,7 +112,7 @@ void Cluster::send(Packet packet) {
 }
 
 void Cluster::move_packets() {
-  fabric_->advance(now(), [this](FramePtr frame) { arrive(static_cast<Carried&>(*frame)); });
+  fabric_->advance(now(), [this](FramePtr frame, Fabric::LinkId /*link*/) { arrive(static_cast<Carried&>(*frame)); });
 }
 
 void Cluster::arrive(Carried& frame) {

@@ -48,7 +48,8 @@ std::vector<Fabric::LinkId> Fabric::select(const std::string& name) const {
     const std::string& from = nodes_[link.from].name;
     const std::string& to = nodes_[link.to].name;
     if (name == "all") return !link.label.empty() || (!is_host(link.from) && !is_host(link.to));
-    if (separator == std::string::npos) return !name.empty() && (name == link.label || name == from || name == to);
+    if (!name.empty() && (name == link.label || name == from || name == to)) return true;
+    if (separator == std::string::npos) return false;
     return (from == first && to == second) || (name[separator] == '-' && from == second && to == first);
   };
   std::vector<LinkId> found;
@@ -80,22 +81,28 @@ void Fabric::apply(const Change& change, Time now) {
   }
 }
 
+void Fabric::operate(LinkId link, auto action) {
+  Port& port = links_[link].port;
+  bytes_under_way_ -= port.bytes_under_way();
+  action(port);
+  bytes_under_way_ += port.bytes_under_way();
+  agenda_.set(link, port.deadline());
+}
+
 void Fabric::inject(NodeId node, FramePtr frame, Time now) {
   const std::vector<LinkId>& ways = routes(node, frame->destination);
   // Each switch hashes in its own way, or the choice at one tier would decide that at the next.
   const LinkId link = ways[ways.size() == 1 ? 0 : hash_words(frame->flow_hash, node, hash_salt_) % ways.size()];
-  Port& port = links_[link].port;
-  port.enqueue(std::move(frame), now);
-  agenda_.set(link, port.deadline());
+  operate(link, [&](Port& port) { port.enqueue(std::move(frame), now); });
 }
 
-void Fabric::advance(Time now, const std::function<void(FramePtr)>& deliver) {
+void Fabric::advance(Time now, const std::function<void(FramePtr, LinkId)>& deliver) {
   while (deadline() <= now) {
-    const auto [time, number] = agenda_.first();
-    Link& link = links_[number];
-    FramePtr frame = link.port.advance(time);
-    agenda_.set(number, link.port.deadline());
-    if (frame) is_host(link.to) ? deliver(std::move(frame)) : inject(link.to, std::move(frame), time);
+    const Agenda::Entry due = agenda_.first();
+    FramePtr frame;
+    operate(due.number, [&](Port& port) { frame = port.advance(due.time); });
+    const NodeId to = links_[due.number].to;
+    if (frame) is_host(to) ? deliver(std::move(frame), due.number) : inject(to, std::move(frame), due.time);
   }
 }
 

@@ -49,6 +49,8 @@ class Fabric {
   NodeId add_switch(std::string name, HostRange below);
   /// The links down from a switch must be added in the order of their hosts.
   void add_link(NodeId from, NodeId to, const PortSettings& settings, std::string label = {});
+  static std::string path_label(std::size_t index) { return "path" + std::to_string(index + 1); }
+  void rename(NodeId node, std::string name) { nodes_[node].name = std::move(name); }
   void add_alias(const std::string& alias, std::string links) { aliases_[alias] = std::move(links); }
 
   std::size_t hosts() const noexcept { return hosts_; }
@@ -58,6 +60,8 @@ class Fabric {
   /// The equal ways on from `node`.
   const std::vector<LinkId>& routes(NodeId node, std::size_t destination) const noexcept;
   PortCounters totals() const noexcept;
+  /// Queued or on a cable.
+  std::size_t bytes_under_way() const noexcept { return bytes_under_way_; }
 
   /// The links that `name` stands for: those of a NODE, those between NODE-NODE, those from NODE:NODE, those with that
   /// label or alias, or "all" but the hosts' own. Throws std::invalid_argument if there are none.
@@ -69,9 +73,11 @@ class Fabric {
   void inject(NodeId node, FramePtr frame, Time now);
   Time deadline() const noexcept { return agenda_.first().time; }
   /// Does what was due by `now`, each thing at its own time, and hands over the frames that reach their hosts.
-  void advance(Time now, const std::function<void(FramePtr)>& deliver);
+  void advance(Time now, const std::function<void(FramePtr, LinkId)>& deliver);
 
  private:
+  void operate(LinkId link, auto action);
+
   std::size_t hosts_;
   Random random_;
   std::uint64_t hash_salt_ = random_();
@@ -79,6 +85,7 @@ class Fabric {
   std::vector<Link> links_;
   std::map<std::string, std::string> aliases_;
   Agenda agenda_;
+  std::size_t bytes_under_way_ = 0;
 };
 
 }  // namespace uet::sim

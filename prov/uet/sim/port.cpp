@@ -51,14 +51,13 @@ void Port::enqueue(FramePtr frame, Time now) {
 }
 
 Time Port::deadline() const noexcept {
-  return std::min(has_queued() ? free_at_ : kNever, cable_.empty() ? kNever : cable_.front()->arrival);
+  return std::min(has_queued() ? free_at_ : kNever, cable_.frames.empty() ? kNever : cable_.frames.front()->arrival);
 }
 
 FramePtr Port::advance(Time now) {
   transmit(now);
-  if (cable_.empty() || cable_.front()->arrival > now) return nullptr;
-  FramePtr frame = std::move(cable_.front());
-  cable_.pop_front();
+  if (cable_.frames.empty() || cable_.frames.front()->arrival > now) return nullptr;
+  FramePtr frame = cable_.pop_first();
   if (!frame->spared) ++counters_.delivered;
   return frame;
 }
@@ -118,8 +117,9 @@ void Port::transmit(Time now) {
     } else if (!frame->spared && chance(settings_.loss, *random_)) {
       ++counters_.lost;
     } else {
-      frame->arrival = std::max(free_at_ + settings_.delay, cable_.empty() ? now : cable_.back()->arrival);
-      cable_.push_back(std::move(frame));
+      frame->arrival =
+          std::max(free_at_ + settings_.delay, cable_.frames.empty() ? now : cable_.frames.back()->arrival);
+      cable_.push(std::move(frame));
     }
   }
 }

@@ -82,7 +82,7 @@ class Port {
   const PortSettings& settings() const noexcept { return settings_; }
   const PortCounters& counters() const noexcept { return counters_; }
   std::size_t queued_bytes() const noexcept { return data_.bytes; }
-  std::size_t frames() const noexcept { return data_.frames.size() + priority_.frames.size() + cable_.size(); }
+  std::size_t bytes_under_way() const noexcept { return data_.bytes + priority_.bytes + cable_.bytes; }
 
   /// Applies to the frames that leave from now on. They do not overtake those on the cable.
   void set_delay(Duration delay) noexcept { settings_.delay = delay; }
@@ -118,7 +118,7 @@ class Port {
   Random* random_;
   Queue data_;
   Queue priority_;
-  boost::container::deque<FramePtr> cable_;
+  Queue cable_;
   Time free_at_;
   /// What rounding has left out of `free_at_`, in nanoseconds times the rate.
   std::uint64_t remainder_ = 0;

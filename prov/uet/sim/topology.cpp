@@ -69,7 +69,7 @@ class Wiring {
     for (std::size_t path = 0; path < topology_.paths.size(); ++path) {
       PortSettings settings = trunk_;
       settings.rate = topology_.paths[path];
-      const std::string label = "path" + std::to_string(path + 1);
+      const std::string label = Fabric::path_label(path);
       fabric_.add_link(leaves_[0], leaves_[1], settings, label);
       fabric_.add_link(leaves_[1], leaves_[0], settings, label);
     }
