@@ -47,7 +47,7 @@ struct Context {
   Nscc nscc;
   std::optional<CreditAccount> credit;
   PathSelector paths;
-  RttEstimator rtt;
+  RttEstimator rtt{settings.base_rtt};
 };
 
 }  // namespace uet::cc

@@ -16,7 +16,7 @@ class DelayModel {
   /// NSCC's target for the queueing delay, which counts only together with a mark.
   Duration marked_target() const noexcept { return base() * 3 / 4; }
   /// The round trip that means congestion by itself. The swing of a CUBIC flow fits between it and the base.
-  Duration limit() const noexcept { return std::max(kLeastLimit, base() * 3 / 2); }
+  Duration limit() const noexcept { return std::max({kLeastLimit, base() * 3 / 2, contested_limit_}); }
   /// The round trip that a cut aims for. It is below the base, so that flows which began behind a queue see it go.
   Duration drained() const noexcept { return std::max(kLeastLimit * 3 / 5, base() * 7 / 8); }
   /// A longer round trip than this has met a queue, unless switches say so themselves.
@@ -26,16 +26,20 @@ class DelayModel {
   /// Then the route is longer, or a flow that heeds only loss keeps the queue full.
   bool add(Duration rtt, Time now) noexcept {
     base_ = std::min(base_, rtt);
+    if (now >= contested_until_) contested_limit_ = {};
     if (rtt <= limit()) {
       excess_.samples = 0;
       return false;
     }
     if (excess_.samples++ == 0) excess_ = {.since = now, .least = rtt, .samples = 1};
     excess_.least = std::min(excess_.least, rtt);
-    if (excess_.samples < kProofRounds || now - excess_.since < std::max(kProofTime, kProofRounds * excess_.least)) {
-      return false;
-    }
+    const bool again = contested_until_ != Time{} && now < contested_until_ + kContestTime;
+    const Duration proof = std::max(again ? 0ns : kProofTime, kProofRounds * excess_.least);
+    if (excess_.samples < kProofSamples || now - excess_.since < proof) return false;
     base_ = excess_.least;
+    // Such a flow lets the queue dip now and then, and with it the base.
+    contested_limit_ = 2 * base_;
+    contested_until_ = now + kContestTime;
     excess_.samples = 0;
     return true;
   }
@@ -45,9 +49,13 @@ class DelayModel {
   /// Software hosts vary by a good part of this, and send in bursts that take as long on a slow link.
   static constexpr Duration kLeastLimit = 500us;
   static constexpr Duration kProofTime = 50ms;
+  static constexpr Duration kContestTime = 1s;
+  static constexpr int kProofSamples = 4;
   static constexpr int kProofRounds = 8;
 
   Duration base_;
+  Duration contested_limit_{};
+  Time contested_until_;
   struct {
     Time since;
     Duration least{};

@@ -9,6 +9,8 @@ namespace {
 constexpr double kWindowsPerBdp = 1.5;
 /// The first window when the fabric has not been described.
 constexpr double kFirstWindow = 80 * kKiB;
+/// More than this, waiting in the hosts, only falls out of their caches.
+constexpr double kMostHostSlack = 1.5 * kMiB;
 constexpr double kLeastWindowInPackets = 1.0 / 64;
 constexpr double kPacedBelowPackets = 4;
 constexpr Duration kLongestPacingGap = 8ms;
@@ -21,6 +23,11 @@ constexpr double kLeastFastGain = 1.0 / 8;
 constexpr double kMostFastGain = 1;
 constexpr double kFirstFastGain = 2;
 
+constexpr double kSmallWindowGain = 0.25;
+constexpr double kMostMarkWeight = 0.25;
+constexpr double kMarksOfManyPaths = 0.3;
+constexpr double kCutForMarks = 0.15;
+constexpr double kMarksOfCalm = 0.1;
 constexpr double kGamma = 0.8;
 constexpr double kLargestCut = 0.5;
 constexpr int kAdaptAboveTargets = 4;
@@ -37,15 +44,14 @@ constexpr Duration kPenaltyMemory = 50ms;
 Nscc::Nscc(const Settings& settings, std::size_t packet_size, Time now) noexcept
     : packet_size_{static_cast<double>(packet_size)},
       highest_ceiling_{static_cast<double>(settings.max_window)},
-      receive_capacity_{static_cast<double>(settings.receive_capacity)},
+      host_slack_{std::min(static_cast<double>(settings.receive_capacity), kMostHostSlack)},
       delays_{settings.base_rtt},
-      round_{.began = now},
       last_cut_{now},
       fast_gain_{kFirstFastGain} {
   const double bdp = static_cast<double>(settings.link_rate) / 8 * Seconds{settings.base_rtt}.count();
   if (bdp > 0) highest_ceiling_ = std::min(highest_ceiling_, kWindowsPerBdp * bdp);
   highest_ceiling_ = std::max(highest_ceiling_, packet_size_);
-  ceiling_ = std::clamp(receive_capacity_ + bdp, packet_size_, highest_ceiling_);
+  ceiling_ = ceiling_for(bdp);
   window_ = bdp > 0 ? ceiling_ : std::min(ceiling_, kFirstWindow);
 }
 
@@ -72,12 +78,13 @@ void Nscc::on_ack(const Feedback& feedback, Time now) noexcept {
     if (delays_.add(latest_rtt_, now)) fast_gain_ = kMostFastGain;
   }
   if (feedback.marked) signalling_rounds_ = kRoundsThatASignalCounts;
-  if (switches_signal()) marked_share_ += std::min(1.0, size / window_) * ((feedback.marked ? 1 : 0) - marked_share_);
+  marked_share_ += std::min(kMostMarkWeight, size / window_) * ((feedback.marked ? 1 : 0) - marked_share_);
   period_.delivered += size;
   quick_adapt(feedback.marked && latest_rtt_ > delays_.base() + kAdaptAboveTargets * delays_.marked_target(), now);
   if (feedback.sent < last_cut_) return;
 
   round_.delivered += size;
+  round_.began = std::min(round_.began, feedback.sent);
   if (feedback.rtt) round_.least_rtt = std::min(round_.least_rtt, latest_rtt_);
   if (feedback.marked) {
     on_mark(now);
@@ -113,8 +120,14 @@ void Nscc::on_trim(std::size_t size, Time sent, Time now) noexcept {
   end_round_if_complete(now);
 }
 
+/// What the way does not hold must fit the receiver's buffer, or a pause there would lose packets.
+double Nscc::ceiling_for(double bdp) const noexcept {
+  return std::clamp(host_slack_ + 2 * bdp, packet_size_, highest_ceiling_);
+}
+
 bool Nscc::is_calm(Duration rtt) const noexcept {
   constexpr int kTargetsPerCalm = 8;
+  if (marked_share_ > kMarksOfCalm) return false;
   return rtt <= (switches_signal() ? delays_.base() + delays_.marked_target() / kTargetsPerCalm : delays_.calm());
 }
 
@@ -154,21 +167,23 @@ void Nscc::increase(double size) noexcept {
   const Duration target = switches_signal() ? delays_.marked_target() : delays_.limit() - delays_.base();
   const Duration delay = latest_rtt_ - delays_.base();
   const double spare = delay < target ? 1 - Seconds{delay} / target : 0;
-  double gain = (kFairGain + kProportionalGain * std::min(1.0, spare)) * std::sqrt(packet_size_ / window_);
+  const double packets = window_ / packet_size_;
+  double gain = (kFairGain + kProportionalGain * std::min(1.0, spare)) / std::min(packets, std::sqrt(packets));
+  if (switches_signal()) gain *= std::min(1.0, kSmallWindowGain * std::max(1.0, std::sqrt(packets)));
   if (is_calm(standing) && latest_rtt_ <= delays_.limit() && !round_lost_much()) gain = std::max(gain, fast_gain_);
   window_ = std::min(window_ + gain * std::min(size, window_), std::max(window_, ceiling_));
 }
 
-/// A mark without delay means that one path is filling, which is for path selection to answer.
+/// A few marks without delay mean that one path is filling, which is for path selection to answer.
 void Nscc::on_mark(Time now) noexcept {
   round_.marked = true;
   fast_gain_ = 0;
+  if (marked_share_ < kMarksOfManyPaths) return;
   const Duration delay = latest_rtt_ - delays_.base();
-  // A window of a packet or two has no other path to move to.
-  const Duration target = window_ < 2 * packet_size_ ? delays_.marked_target() / 4 : delays_.marked_target();
-  if (delay <= target) return;
-  const double excess = std::min(kLargestCut, kGamma * (1 - Seconds{target} / delay));
-  if (marked_share_ > kLargestCut) cut_to(window_ * (1 - marked_share_ * excess), now);
+  const Duration target = delays_.marked_target();
+  const double excess = delay > target ? std::min(kLargestCut, kGamma * (1 - Seconds{target} / delay)) : 0;
+  const double factor = 1 - marked_share_ * std::max(excess, kCutForMarks);
+  cut_to(window_ * factor, now);
 }
 
 /// False if the packet left before the last cut, which has answered for it.
@@ -179,21 +194,18 @@ bool Nscc::note_loss(std::size_t size, Time sent, Time now) noexcept {
   quick_adapt(false, now);
   if (sent < last_cut_) return false;
   round_.lost += static_cast<double>(size);
+  round_.began = std::min(round_.began, sent);
   return true;
 }
 
 void Nscc::end_round_if_complete(Time now) noexcept {
   const double settled = round_.delivered + round_.lost;
-  if (settled == 0 || (in_flight_ > 0 && settled < std::min(window_, static_cast<double>(most_in_flight_before_ > 0
-                                                                                             ? most_in_flight_before_
-                                                                                             : round_.most_in_flight))))
-    return;
+  const double whole = std::min(window_, static_cast<double>(round_.most_in_flight));
+  if (settled == 0 || (in_flight_ > 0 && settled < whole)) return;
   if (round_.least_rtt != Duration::max()) standing_rtt_ = round_.least_rtt;
-  const Seconds length = std::max({now - round_.began, standing_rtt_, Duration{1}});
+  const Seconds length = std::max(now - round_.began, 1ns);
   rate_ = std::max(kRateMemory * rate_, round_.delivered / length.count());
-  // What the way does not hold must fit the receiver's buffer, or a pause there would lose packets.
-  ceiling_ =
-      std::clamp(receive_capacity_ + 2 * rate_ * Seconds{delays_.base()}.count(), packet_size_, highest_ceiling_);
+  ceiling_ = ceiling_for(rate_ * Seconds{delays_.base()}.count());
   signalling_rounds_ = std::max(0, signalling_rounds_ - 1);
   rounds_since_drain_ = std::min(kRoundsPerDrain, rounds_since_drain_ + 1);
 
@@ -209,7 +221,7 @@ void Nscc::end_round_if_complete(Time now) noexcept {
   } else if (window_was_filled()) {
     fast_gain_ = std::clamp(2 * fast_gain_, kLeastFastGain, kMostFastGain);
   }
-  begin_round(now);
+  begin_round();
 }
 
 void Nscc::cut_to(double window, Time now) noexcept {
@@ -219,12 +231,12 @@ void Nscc::cut_to(double window, Time now) noexcept {
   last_cut_ = now;
   // It describes the window that we have just given up.
   standing_rtt_ = std::min(standing_rtt_, delays_.drained());
-  begin_round(now);
+  begin_round();
 }
 
-void Nscc::begin_round(Time now) noexcept {
+void Nscc::begin_round() noexcept {
   most_in_flight_before_ = round_.most_in_flight;
-  round_ = {.began = now, .most_in_flight = in_flight_};
+  round_ = {.most_in_flight = in_flight_};
 }
 
 }  // namespace uet::cc

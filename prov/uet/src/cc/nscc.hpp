@@ -51,7 +51,7 @@ class Nscc {
 
   /// The feedback for one window of packets, all sent since the last cut.
   struct Round {
-    Time began;
+    Time began = kNever;  ///< When its first packet left.
     double delivered = 0;
     double lost = 0;
     std::size_t most_in_flight = 0;
@@ -76,11 +76,12 @@ class Nscc {
   bool note_loss(std::size_t size, Time sent, Time now) noexcept;
   void end_round_if_complete(Time now) noexcept;
   void cut_to(double window, Time now) noexcept;
-  void begin_round(Time now) noexcept;
+  void begin_round() noexcept;
+  double ceiling_for(double bdp) const noexcept;
 
   double packet_size_;
   double highest_ceiling_;
-  double receive_capacity_;
+  double host_slack_;
   double ceiling_;
   double window_;
   std::size_t in_flight_ = 0;

@@ -7,6 +7,8 @@ constexpr std::size_t kEarningsKept = 64;
 constexpr unsigned kPicksPerTrial = 8;
 /// Paths count as equal if they differ by less than this share of the round trip.
 constexpr int kRoundTripsPerTolerance = 4;
+/// The values that share a path each learn of its queue alone, so each must rest for longer than that lasts.
+constexpr int kRestPerLateness = 8;
 constexpr Duration kLongestRest = 200ms;
 constexpr int kMostFailures = 8;
 constexpr int kFailuresPerTimeout = 2;
@@ -37,8 +39,7 @@ void PathSelector::on_arrival(net::Entropy entropy, std::size_t size, Duration l
   Path& taken = path(entropy);
   taken.failures = 0;
   if (lateness > rtt / kRoundTripsPerTolerance) {
-    // That is how long its queue needs to come down to that of the others.
-    taken.rests_until = std::max(taken.rests_until, now + std::min(lateness, kLongestRest));
+    taken.rests_until = std::max(taken.rests_until, now + std::min(kRestPerLateness * lateness, kLongestRest));
   } else if (!earned_.empty() && earned_.back().entropy == entropy && earned_.back().size < net::kMaxBurstBytes) {
     earned_.back().size += static_cast<std::uint32_t>(size);
   } else if (now >= taken.rests_until) {

@@ -9,6 +9,9 @@ namespace uet::cc {
 /// The smoothed round trip and its deviation over all paths, as in RFC 6298.
 class RttEstimator {
  public:
+  /// A `configured` round trip stands in until there is a sample.
+  explicit RttEstimator(Duration configured = {}) noexcept : latest_{configured > 0ns ? 2 * configured : kGuess} {}
+
   void add(Duration sample) noexcept {
     // A peer that was not running gives a huge sample, which says nothing of the next. A path that really is longer
     // gets through this limit in a few steps.
@@ -32,8 +35,8 @@ class RttEstimator {
   static constexpr int kLargestStep = 4;
 
   bool measured_ = false;
-  Duration latest_ = kGuess;
-  Duration smoothed_ = kGuess;
+  Duration latest_;
+  Duration smoothed_ = latest_;
   Duration deviation_{};
 };
 

@@ -117,7 +117,8 @@ void OutFlow::advance(pds::Target* ack_for, Time now) {
   if (keep_alive) last_keep_alive_ = now;
   for (std::optional<Pdc>& each : pdcs_) {
     if (!each) continue;
-    each->initiator.advance(now);
+    // Nobody has looked for ACKs since a turn that was cut short.
+    if (!turn_cut_short_) each->initiator.advance(now);
     if (keep_alive) each->initiator.send_keep_alive();
   }
   transmit(ack_for, now);
@@ -150,6 +151,7 @@ std::optional<Lane> OutFlow::lane_of(wire::PdcId local) const noexcept {
 
 void OutFlow::transmit(pds::Target* ack_for, Time now) {
   resume_ = kNever;
+  turn_cut_short_ = false;
   for (const Lane lane : kLanes) {
     if (pdc(lane) || !outbox_.packer().has_unsent(lane)) continue;
     if (context_.pdcs.full()) {
@@ -166,7 +168,7 @@ void OutFlow::transmit(pds::Target* ack_for, Time now) {
     // Stopping only where a burst ends anyway keeps the bursts full.
     if (sent >= kTurnBytes && !context_.out.burst_takes(packet_size_)) {
       resume_ = now;
-      context_.turn_cut_short = true;
+      context_.turn_cut_short = turn_cut_short_ = true;
       break;
     }
     const bool owes_ack = ack_for != nullptr && ack_for->ack_deadline() != kNever;

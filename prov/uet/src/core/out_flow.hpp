@@ -109,6 +109,7 @@ class OutFlow {
   pds::Patience patience_{context_.config.peer_timeout};
   /// When to go on sending, or asking for credit, if no packet comes first.
   Time resume_ = kNever;
+  bool turn_cut_short_ = false;
   bool peer_leaving_ = false;
 };
 

@@ -134,6 +134,12 @@ void Target::record(const Arrival& arrival, Time now) {
   received_bytes_ += wire::nominal_size(arrival.size);
   back_pressure_.on_arrival(arrival.backlog);
   owe_ack(arrival, now);
+  if (arrival.ack_within < kAckDelay && arrival.psn > received_.contiguous()) {
+    asked_early_ = std::max(arrival.psn, asked_early_.value_or(arrival.psn));
+  } else if (asked_early_ && *asked_early_ <= received_.contiguous()) {
+    asked_early_.reset();
+    owed_->deadline = now;
+  }
 }
 
 void Target::owe_ack(Psn psn, Time deadline, Time now) noexcept {

@@ -92,6 +92,8 @@ class Target {
   /// PSNs that the cumulative ACK must not pass, with their responses. Empty ones are pending.
   std::map<wire::Psn, std::vector<std::byte>> kept_;
   std::optional<Owed> owed_;
+  /// A packet that asked for an ACK, and overtook others on its way.
+  std::optional<wire::Psn> asked_early_;
   cc::BackPressure back_pressure_;
   ReturnPaths paths_;
   /// The path of the last ACK, unless that rode with a request.
