@@ -4,6 +4,7 @@
 readonly four_paths=(--paths '1gbit,1gbit,1gbit,1gbit')
 readonly one_path=(--paths 1gbit)
 readonly long_path=(--paths 1gbit --delay 3ms)
+readonly sixteen_streams=(stream host1 host2 --senders 16 --size 128KiB --window 512KiB)
 # MB/s in 1 Gb/s, headers included.
 readonly gigabit=125
 
@@ -19,7 +20,7 @@ each_network() {
   "$1" lossy-ping-pong '1% loss, 64 B ping-pong' "$all" ping_through_loss
   "$1" incast '16 senders into 2 Gb/s, 256 KB queue' "$all" incast
   "$1" incast/rccc 'The same incast, RCCC alone' uet incast_on_credit
-  "$1" incast/trimming 'The same incast, trimming switch' uet incast_with_trimming
+  "$1" incast/trimming '16 senders into 1 Gb/s, trimming switch' uet incast_with_trimming
   for loss in 0 0.1 1; do
     "$1" "distance/loss-$loss" "600 km, 1 Gb/s, $loss% loss" "$all" fill_long_path "$loss"
   done
@@ -77,10 +78,8 @@ ping_through_loss() {
   latency_figures flow1 'at most 0.4x rxd' 'uet <= 0.4 * rxd'
 }
 
-# incast [LAB_OPTION]...
 incast() {
-  measure --paths 2gbit --queue 256kb "$@" -- ${cold:+--cold} \
-    stream host1 host2 --senders 16 --bytes 16MiB --size 128KiB --window 512KiB
+  measure --paths 2gbit --queue 256kb -- "${sixteen_streams[@]}" --bytes 16MiB
   figure '% of the link' "$(percent "$(value streams.MB_per_s)" "2 * $gigabit")" 'at least 92' 'uet >= 92'
   local first
   first=$(value streams.first_finish_ms)
@@ -93,12 +92,15 @@ incast_on_credit() {
   figure 'waits for credit' "$(value sender.credit_waits)" some 'uet > 0'
 }
 
+# The link is slower because uet-switch needs much of a core for 2 Gb/s.
 incast_with_trimming() {
-  FI_UET_TRIMMING=yes cold=true incast --trim
+  measure "${one_path[@]}" --trim -- --cold "${sixteen_streams[@]}" --bytes 8MiB
+  figure '% of the link' "$(percent "$(value streams.MB_per_s)" $gigabit)"
   local trims
-  trims=$(value receiver.trims_received)
-  figure 'trims received' "$trims" some 'uet > 0'
-  figure 'of those, not resent on a NACK' $((trims - $(value sender.lost_by_trim))) none 'uet == 0'
+  trims=$(path_figure trimmed)
+  figure 'packets trimmed' "$trims" some 'uet > 0'
+  figure 'of those, opening packets' "$(path_figure trimmed_syn)" some 'uet > 0'
+  figure 'not resent on a NACK' $((trims - $(value sender.lost_by_trim))) none 'uet == 0'
   figure 'packets resent on a timeout' "$(value sender.lost_by_timeout)" none 'uet == 0'
 }
 
