@@ -9,8 +9,8 @@ namespace uet::cc {
 
 /// What is known of the way to one peer, and whether it takes another packet. The PDCs to that peer share it.
 struct Context {
-  Context(const Settings& chosen, std::size_t nominal_packet_size, PathSelector selector, Time now) noexcept
-      : settings{chosen}, packet_size{nominal_packet_size}, nscc{chosen, packet_size, now}, paths{std::move(selector)} {
+  Context(const Settings& chosen, std::size_t nominal_packet_size, PathSelector selector) noexcept
+      : settings{chosen}, packet_size{nominal_packet_size}, nscc{chosen, packet_size}, paths{std::move(selector)} {
     if (settings.algorithm != Algorithm::kNscc) credit.emplace();
   }
 
@@ -27,10 +27,8 @@ struct Context {
 
   /// The most bytes to send on one path at once. Small bursts spread a slow flow well, and large ones are cheap.
   std::size_t burst_size(Time now) const noexcept {
-    constexpr std::size_t kBurstsPerWindow = 8;
-    constexpr Duration kTimeToSendALargeBurst = 25us;
-    if (nscc.held_back_by_receiver(now)) return net::kMaxBurstBytes;
-    return std::max(window() / kBurstsPerWindow, nscc.delivered_in(kTimeToSendALargeBurst));
+    constexpr std::size_t kBurstsPerWindow = 16;
+    return nscc.way_is_fast(now) ? net::kMaxBurstBytes : window() / kBurstsPerWindow;
   }
 
   /// What to ask the receiver for, with `backlog` bytes to send. The reserve lets the next message go without a wait.

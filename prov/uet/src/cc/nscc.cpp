@@ -35,18 +35,19 @@ constexpr int kAdaptAboveTargets = 4;
 constexpr double kHeavyLoss = 1.0 / 16;
 constexpr int kRoundsPerDrain = 16;
 constexpr int kRoundsThatASignalCounts = 16;
+constexpr Duration kFastRtt = 150us;
+constexpr Duration kCutMemory = 20ms;
 constexpr double kRateMemory = 0.75;
 constexpr double kPenaltyUnit = 1.0 / 128;
 constexpr Duration kPenaltyMemory = 50ms;
 
 }  // namespace
 
-Nscc::Nscc(const Settings& settings, std::size_t packet_size, Time now) noexcept
+Nscc::Nscc(const Settings& settings, std::size_t packet_size) noexcept
     : packet_size_{static_cast<double>(packet_size)},
       highest_ceiling_{static_cast<double>(settings.max_window)},
       host_slack_{std::min(static_cast<double>(settings.receive_capacity), kMostHostSlack)},
       delays_{settings.base_rtt},
-      last_cut_{now},
       fast_gain_{kFirstFastGain} {
   const double bdp = static_cast<double>(settings.link_rate) / 8 * Seconds{settings.base_rtt}.count();
   if (bdp > 0) highest_ceiling_ = std::min(highest_ceiling_, kWindowsPerBdp * bdp);
@@ -59,6 +60,10 @@ Time Nscc::paced_send() const noexcept {
   if (static_cast<double>(in_flight_) >= window_ || window_ >= kPacedBelowPackets * packet_size_) return kNever;
   const Seconds gap = std::min(latest_rtt_, delays_.limit()) * (last_size_ / window_);
   return last_send_ + std::min(kLongestPacingGap, std::chrono::ceil<Duration>(gap));
+}
+
+bool Nscc::way_is_fast(Time now) const noexcept {
+  return standing_rtt_ < kFastRtt && now - last_cut_ > kCutMemory && !switches_signal();
 }
 
 void Nscc::on_send(std::size_t size, Time now) noexcept {
@@ -140,7 +145,7 @@ bool Nscc::round_lost_much() const noexcept { return round_.lost > std::max(2 * 
 
 void Nscc::obey_receiver(const Feedback& feedback, Time now) noexcept {
   if (feedback.penalty > 0) {
-    if (!held_back_by_receiver(now)) saved_window_ = window_;
+    if (now >= penalized_until_) saved_window_ = window_;
     penalized_until_ = now + kPenaltyMemory;
     fast_gain_ = 0;
     const double penalty = feedback.penalty * kPenaltyUnit * static_cast<double>(feedback.size);

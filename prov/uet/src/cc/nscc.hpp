@@ -22,7 +22,7 @@ struct Feedback {
 
 class Nscc {
  public:
-  Nscc(const Settings& settings, std::size_t packet_size, Time now) noexcept;
+  Nscc(const Settings& settings, std::size_t packet_size) noexcept;
 
   bool has_room(Time now) const noexcept {
     return static_cast<double>(in_flight_) + packet_size_ <= window_ || now >= paced_send();
@@ -33,11 +33,8 @@ class Nscc {
   std::size_t ceiling() const noexcept { return static_cast<std::size_t>(ceiling_); }
   std::size_t in_flight() const noexcept { return in_flight_; }
   Duration base_rtt() const noexcept { return delays_.base(); }
-  /// The bytes that have lately been delivered in `time`.
-  std::size_t delivered_in(Duration time) const noexcept {
-    return static_cast<std::size_t>(rate_ * Seconds{time}.count());
-  }
-  bool held_back_by_receiver(Time now) const noexcept { return now < penalized_until_; }
+  /// Whether the network has lately taken whole bursts without a queue, so that only the hosts limit the flow.
+  bool way_is_fast(Time now) const noexcept;
 
   void on_send(std::size_t size, Time now) noexcept;
   void on_ack(const Feedback& feedback, Time now) noexcept;
@@ -98,7 +95,7 @@ class Nscc {
   Round round_;
   std::size_t most_in_flight_before_ = 0;
   Period period_;
-  Time last_cut_;
+  Time last_cut_{};
   double fast_gain_;
   int rounds_since_drain_ = 0;
 

@@ -5,10 +5,6 @@ namespace {
 
 constexpr std::size_t kEarningsKept = 64;
 constexpr unsigned kPicksPerTrial = 8;
-/// Paths count as equal if they differ by less than this share of the round trip.
-constexpr int kRoundTripsPerTolerance = 4;
-/// The values that share a path each learn of its queue alone, so each must rest for longer than that lasts.
-constexpr int kRestPerLateness = 8;
 constexpr Duration kLongestRest = 200ms;
 constexpr int kMostFailures = 8;
 constexpr int kFailuresPerTimeout = 2;
@@ -20,30 +16,25 @@ PathSelector::PathSelector(unsigned count, bool sprays, std::uint64_t random)
 
 net::Entropy PathSelector::pick(Time now) noexcept {
   if (!sprays_) return now >= paths_[turn_].rests_until ? static_cast<net::Entropy>(turn_) : next_in_turn(now);
-  while (!earned_.empty() && now < path(earned_.front().entropy).rests_until) earned_.pop_front();
-  return earned_.empty() || ++picks_ % kPicksPerTrial == 0 ? next_in_turn(now) : earned_.front().entropy;
+  while (!earned_.empty()) {
+    const net::Entropy oldest = earned_.front();
+    earned_.pop_front();
+    if (now < path(oldest).rests_until) continue;
+    if (++picks_ % kPicksPerTrial != 0) return oldest;
+    break;
+  }
+  return next_in_turn(now);
 }
 
-net::Entropy PathSelector::pick_for_lone_packet(Time now) noexcept {
-  return sprays_ && now >= path(net::Entropy::kQuickest).rests_until ? net::Entropy::kQuickest : pick(now);
-}
-
-void PathSelector::on_send(std::size_t size) noexcept {
-  for (; !earned_.empty() && size >= earned_.front().size; earned_.pop_front()) size -= earned_.front().size;
-  if (!earned_.empty()) earned_.front().size -= static_cast<std::uint32_t>(size);
-}
-
-void PathSelector::on_arrival(net::Entropy entropy, std::size_t size, Duration lateness, Duration rtt,
-                              Time now) noexcept {
-  if (!sprays_) return;
+void PathSelector::on_arrival(net::Entropy entropy, bool leads, Duration lateness, Duration rtt, Time now) noexcept {
   Path& taken = path(entropy);
   taken.failures = 0;
-  if (lateness > rtt / kRoundTripsPerTolerance) {
-    taken.rests_until = std::max(taken.rests_until, now + std::min(kRestPerLateness * lateness, kLongestRest));
-  } else if (!earned_.empty() && earned_.back().entropy == entropy && earned_.back().size < net::kMaxBurstBytes) {
-    earned_.back().size += static_cast<std::uint32_t>(size);
+  if (!leads || !sprays_) return;
+  // Any stricter, and all bursts would flock to the emptiest path, and then on to the next.
+  if (lateness > rtt) {
+    taken.rests_until = std::max(taken.rests_until, now + std::min(lateness, kLongestRest));
   } else if (now >= taken.rests_until) {
-    earned_.push_back({entropy, static_cast<std::uint32_t>(size)});
+    earned_.push_back(entropy);
   }
 }
 

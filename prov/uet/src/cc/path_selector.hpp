@@ -7,20 +7,21 @@
 
 namespace uet::cc {
 
-/// Picks the entropy value, and so the path, of each burst. Bytes that arrive in good time earn their path as many
-/// again, so each path gets what it delivers. The rest, and a few to find better paths, take the values in turn.
+/// Picks the entropy value, and so the path, of each burst. A burst that arrives in good time earns its path the next,
+/// so each path gets what it delivers. The rest, and a few to find better paths, take the values in turn.
 class PathSelector {
  public:
   /// One that does not spray leaves its path only after a timeout.
   PathSelector(unsigned count, bool sprays, std::uint64_t random);
 
   net::Entropy pick(Time now) noexcept;
-  /// The same for a packet that is alone on its way, and so gains nothing by spraying.
-  net::Entropy pick_for_lone_packet(Time now) noexcept;
-  void on_send(std::size_t size) noexcept;
+  /// For a packet that is alone on its way, and so gains nothing by spraying.
+  bool prefers_quickest(Time now) const noexcept {
+    return sprays_ && now >= paths_[static_cast<std::size_t>(net::Entropy::kQuickest)].rests_until;
+  }
 
-  /// A packet that left `lateness` after this one had arrived before it.
-  void on_arrival(net::Entropy entropy, std::size_t size, Duration lateness, Duration rtt, Time now) noexcept;
+  /// `leads` if it was the first of a burst whose path we picked. A packet that left `lateness` later came before it.
+  void on_arrival(net::Entropy entropy, bool leads, Duration lateness, Duration rtt, Time now) noexcept;
   /// A mark, or a trim that another path might have avoided.
   void on_congestion(net::Entropy entropy, Duration rtt, Time now) noexcept;
   void on_loss(net::Entropy entropy, Duration rtt, Time now) noexcept;
@@ -32,17 +33,13 @@ class PathSelector {
     Time rests_until;
     int failures = 0;  ///< Since a packet last arrived.
   };
-  struct Earned {
-    net::Entropy entropy;
-    std::uint32_t size;
-  };
 
   Path& path(net::Entropy entropy) noexcept { return paths_[static_cast<std::size_t>(entropy)]; }
   net::Entropy next_in_turn(Time now) noexcept;
   void fail(net::Entropy entropy, int failures, Duration rtt, Time now) noexcept;
 
   std::vector<Path> paths_;
-  boost::circular_buffer<Earned> earned_;
+  boost::circular_buffer<net::Entropy> earned_;
   std::size_t turn_;
   unsigned picks_ = 0;
   bool sprays_;

@@ -20,7 +20,7 @@ struct Context {
       : config{settings},
         port{listening_port},
         random{std::move(source)},
-        out{network, listening_port, counters},
+        out{network, listening_port, settings.security.overhead(), counters},
         services{.sink = &sink, .counters = counters},
         intake{{settings.unexpected_bytes, settings.unexpected_messages},
                settings.queues,

@@ -17,12 +17,6 @@ pds::Link link_of(const net::Address& source, const View<Layout>& header) noexce
   return {source, header[Layout::kDestinationPdc], header[Layout::kSourcePdc]};
 }
 
-bool carries_demand(PdsType type) noexcept { return type == PdsType::kRudCcRequest || type == PdsType::kRodCcRequest; }
-bool is_rod(PdsType type) noexcept { return type == PdsType::kRodRequest || type == PdsType::kRodCcRequest; }
-bool is_reliable_request(PdsType type) noexcept {
-  return type == PdsType::kRudRequest || is_rod(type) || carries_demand(type);
-}
-
 cc::CreditTotal demand_of(const View<wire::CcRequest>& header) noexcept {
   return {header[wire::CcRequest::kCccId], header[wire::CcRequest::kCreditTarget]};
 }
@@ -49,8 +43,8 @@ Outcome Dispatcher::route(const net::Packet& packet, Time now) {
   if (!prologue || packet.bytes.size() > wire::kMaxPacketSize) return Outcome::kMalformed;
   const PdsType type = (*prologue)[wire::Prologue::kType];
   if ((type == PdsType::kUudRequest) != (context_.config.delivery == Delivery::kDatagram)) return Outcome::kMalformed;
-  if (packet.trim != net::Trim::kNone) return is_reliable_request(type) ? on_trimmed(packet) : Outcome::kStray;
-  if (is_reliable_request(type)) return on_request(packet, now);
+  if (packet.trim != net::Trim::kNone) return is_pdc_request(type) ? on_trimmed(packet) : Outcome::kStray;
+  if (is_pdc_request(type)) return on_request(packet, now);
   switch (type) {
     case PdsType::kUudRequest:
       return take_datagram(context_, packet);

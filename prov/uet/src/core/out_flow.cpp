@@ -9,7 +9,7 @@ namespace {
 using ses::Lane;
 
 /// Sent in one turn, before other peers get theirs and the clock is read again.
-constexpr std::size_t kTurnBytes = 256 * kKiB;
+constexpr std::size_t kTurnBytes = 96 * kKiB;
 /// Gathered bytes that fill a segmented send, with room left for headers and padding.
 constexpr std::size_t kFullBatch = 52 * kKiB;
 /// The ACKs that a window asks for. They cost a system call each where packets go in bursts.
@@ -33,8 +33,7 @@ OutFlow::OutFlow(Context& context, Peer& peer, const net::Address& address, std:
       sprays_each_packet_{context.out.sink().sprays_each_packet()},
       congestion_{context.config.congestion,
                   wire::nominal_size(packet_size_),
-                  {context.out.sink().entropy_count(), mode() == pds::Mode::kRud, context.random()},
-                  now},
+                  {context.out.sink().entropy_count(), mode() == pds::Mode::kRud, context.random()}},
       outbox_{{.peer = address,
                .first = {++context.last_flow, context.random() & UINT32_MAX},
                .ordered = context.config.ordered,
@@ -119,7 +118,7 @@ void OutFlow::advance(pds::Target* ack_for, Time now) {
     if (!each) continue;
     // Nobody has looked for ACKs since a turn that was cut short.
     if (!turn_cut_short_) each->initiator.advance(now);
-    if (keep_alive) each->initiator.send_keep_alive();
+    if (keep_alive) each->initiator.send_keep_alive(now);
   }
   transmit(ack_for, now);
   for (std::optional<Pdc>& each : pdcs_) {
@@ -265,12 +264,8 @@ std::size_t OutFlow::send_packet(Lane lane, pds::Target* ack_for, Time now) {
                              initiator.opening() ? opening_trailer() : Bytes{},
                              ack_for,
                              packet_size_};
-  if (initiator.seeks_lost_target()) {
-    out.begin_burst(address_, net::Entropy::kListeningPort, 0);
-  } else if (!out.burst_takes(packet.size())) {
-    begin_burst(lane, now);
-  }
-  auto header = initiator.send_queued(packet.size(), out.burst_entropy(), now);
+  const bool leads = find_burst(lane, packet.size(), now);
+  auto header = initiator.send_queued(packet.size(), out.burst_entropy(), leads, now);
   if (congestion_.credit) {
     const cc::CreditTotal total = demand();
     header.set(wire::CcRequest::kCccId, total.epoch).set(wire::CcRequest::kCreditTarget, total.units);
@@ -288,10 +283,19 @@ std::size_t OutFlow::send_packet(Lane lane, pds::Target* ack_for, Time now) {
   return packet.size();
 }
 
-void OutFlow::begin_burst(Lane lane, Time now) noexcept {
-  const bool lone = lane == Lane::kSmall && outbox_.packer().depth() <= 2 && !sprays_each_packet_;
-  const net::Entropy entropy = lone ? congestion_.paths.pick_for_lone_packet(now) : congestion_.paths.pick(now);
-  context_.out.begin_burst(address_, entropy, sprays_each_packet_ ? 0 : congestion_.burst_size(now));
+/// Sees that a burst is under way which takes a packet of `size` bytes. True if that took a pick of path.
+bool OutFlow::find_burst(Lane lane, std::size_t size, Time now) noexcept {
+  pds::Transmitter& out = context_.out;
+  if (pdc(lane)->initiator.seeks_lost_target()) {
+    out.begin_burst(address_, net::Entropy::kListeningPort, 0);
+    return false;
+  }
+  if (out.burst_takes(size)) return false;
+  const bool lone = lane == Lane::kSmall && outbox_.packer().depth() <= 2 && !sprays_each_packet_ &&
+                    congestion_.paths.prefers_quickest(now);
+  out.begin_burst(address_, lone ? net::Entropy::kQuickest : congestion_.paths.pick(now),
+                  sprays_each_packet_ ? 0 : congestion_.burst_size(now));
+  return !lone;
 }
 
 /// Whether the packet just sent must be acknowledged at once, for sending to go on.

@@ -73,7 +73,7 @@ class OutFlow {
   void wait_for_credit(Time now);
   cc::CreditTotal demand() noexcept;
   std::size_t send_packet(ses::Lane lane, pds::Target* ack_for, Time now);
-  void begin_burst(ses::Lane lane, Time now) noexcept;
+  bool find_burst(ses::Lane lane, std::size_t size, Time now) noexcept;
   bool wants_ack(ses::Lane lane, Time now) const noexcept;
   void follow_mtu(Time now);
   std::size_t size_without_demand() const noexcept;

@@ -62,7 +62,7 @@ Load Initiator::next_queued() noexcept {
   return slots_[first_queued_ - base_].load;
 }
 
-wire::Builder<wire::CcRequest> Initiator::send_queued(std::size_t size, net::Entropy entropy, Time now) {
+wire::Builder<wire::CcRequest> Initiator::send_queued(std::size_t size, net::Entropy entropy, bool leads, Time now) {
   using wire::Request;
   const Psn psn = first_queued_;
   Slot& slot = slots_[psn - base_];
@@ -72,6 +72,7 @@ wire::Builder<wire::CcRequest> Initiator::send_queued(std::size_t size, net::Ent
   slot.state = State::kInFlight;
   slot.size = static_cast<std::uint16_t>(wire::nominal_size(size));
   slot.entropy = entropy;
+  slot.leads = leads;
   slot.last_sent = now;
   if (!again) slot.first_sent = now;
   if (slot.sends < UINT8_MAX) ++slot.sends;
@@ -80,7 +81,6 @@ wire::Builder<wire::CcRequest> Initiator::send_queued(std::size_t size, net::Ent
   must_send_ = false;
   owes_clear_ = false;
   congestion_.nscc.on_send(slot.size, now);
-  congestion_.paths.on_send(slot.size);
   if (congestion_.credit) congestion_.credit->spend(slot.size);
 
   auto header = link_.header<wire::CcRequest>(request_type(mode_, congestion_.credit.has_value()), psn);
@@ -223,7 +223,7 @@ void Initiator::flush_clear() noexcept {
   out_.send_control(link_.peer, out_.rotate_entropy(), clear.bytes());
 }
 
-void Initiator::send_keep_alive() noexcept { send_probe(next_psn(), out_.query_entropy(queries_++)); }
+void Initiator::send_keep_alive(Time now) noexcept { send_probe(next_psn(), out_.query_entropy(queries_++), now); }
 
 void Initiator::request_credit(cc::CreditTotal total) noexcept {
   ++out_.counters().credit_requests;
@@ -299,7 +299,7 @@ void Initiator::mark_arrived(Slot& slot, cc::Feedback& feedback, Time now) noexc
   }
   feedback.size += slot.size;
   feedback.sent = std::max(feedback.sent, slot.last_sent);
-  congestion_.paths.on_arrival(slot.entropy, slot.size, newest_arrived_sent_ - slot.last_sent, congestion_.rtt.slow(0),
+  congestion_.paths.on_arrival(slot.entropy, slot.leads, newest_arrived_sent_ - slot.last_sent, congestion_.rtt.slow(0),
                                now);
 }
 
@@ -322,10 +322,11 @@ void Initiator::find_losses_by_probe(const Sack& sack, std::uint16_t opaque, Tim
   const Probe& probe = probes_[opaque % probes_.size()];
   if (probe.opaque != opaque) return;
   newest_arrived_ = std::max(newest_arrived_, probe.after);
+  const Time long_before = probe.sent - congestion_.rtt.slow(0) - congestion_.rtt.slow(4) - 2 * kAckDelay;
   for (int i = 0; i < AckCc::kBitmapBits; ++i) {
     const Slot* slot = find(sack.base + i);
-    if (slot != nullptr && slot->state == State::kInFlight && slot->entropy == probe.entropy &&
-        slot->order <= probe.after) {
+    if (slot == nullptr || slot->state != State::kInFlight || slot->order > probe.after) continue;
+    if (slot->entropy == probe.entropy || slot->last_sent < long_before) {
       declare_lost(sack.base + i, &Counters::lost_by_probe, now);
     }
   }
@@ -420,7 +421,7 @@ void Initiator::on_timeout(Time now) noexcept {
   if (oldest_in_flight().order >= newest_arrived_) {
     declare_lost(transmissions_.front().psn, &Counters::lost_by_timeout, now);
     // The packet may have arrived and its bytes be unreadable by now, and then only a probe can finish it.
-    if (!opening()) send_probe(transmissions_.front().psn, out_.rotate_entropy());
+    if (!opening()) send_probe(transmissions_.front().psn, out_.rotate_entropy(), now);
     forget_settled_transmissions();
     must_send_ = true;
     ++silent_timeouts_;
@@ -451,15 +452,15 @@ void Initiator::probe_overdue(Time now) noexcept {
     }
     probed = slot;
     sack_base = transmission.psn;
-    send_probe(sack_base, slot->entropy);
+    send_probe(sack_base, slot->entropy, now);
     ++sent;
   }
   next_probe_ = now + backoff(probe_timeout(), now - std::max(last_heard_, overdue_since()));
 }
 
-void Initiator::send_probe(Psn sack_base, net::Entropy entropy) noexcept {
+void Initiator::send_probe(Psn sack_base, net::Entropy entropy, Time now) noexcept {
   const std::uint16_t opaque = ++probe_count_;
-  probes_[opaque % probes_.size()] = {opaque, entropy, last_order_};
+  probes_[opaque % probes_.size()] = {opaque, entropy, last_order_, now};
   auto probe = link_.control(wire::ControlType::kProbe, {});
   probe.set(Control::kAckRequested, true).set(Control::kProbeOpaque, opaque).set(Control::kPayload, sack_base.value());
   ++out_.counters().probes_sent;

@@ -1,6 +1,6 @@
 // Loss detection. Spraying reorders packets, so a hole alone proves nothing. A packet is lost when
 //  1. a later one with the same entropy value has arrived,
-//  2. a probe sent after it with the same entropy value was answered, or
+//  2. a probe was answered that followed it on its path, or followed it by more than any path's round trip, or
 //  3. the retransmission timeout has passed. While the peer is silent that costs one packet at a time, since a peer
 //     that is merely not running has lost nothing.
 #pragma once
@@ -52,8 +52,8 @@ class Initiator {
   bool must_send() const noexcept { return must_send_ && has_queued(); }
   /// Whether that packet should leave from the listening port, to hear from a target that does not know this PDC.
   bool seeks_lost_target() const noexcept { return must_send() && silent_timeouts_ % 2 == 1; }
-  /// Puts the next queued packet in flight, and returns its header.
-  wire::Builder<wire::CcRequest> send_queued(std::size_t size, net::Entropy entropy, Time now);
+  /// Puts the next queued packet in flight, and returns its header. It `leads` a burst on a path just picked.
+  wire::Builder<wire::CcRequest> send_queued(std::size_t size, net::Entropy entropy, bool leads, Time now);
 
   /// False if the ACK cannot belong to this PDC.
   [[nodiscard]] bool on_ack(const wire::View<wire::AckCc>& ack, Duration waited, Time now) noexcept;
@@ -67,7 +67,7 @@ class Initiator {
   void advance(Time now) noexcept;
   /// Tells the target of responses that no request has cleared.
   void flush_clear() noexcept;
-  void send_keep_alive() noexcept;
+  void send_keep_alive(Time now) noexcept;
   void request_credit(cc::CreditTotal total) noexcept;
   /// The target has shown in some other way that it is alive and will come to us.
   void on_encouragement(Time now) noexcept { last_progress_ = now; }
@@ -90,6 +90,7 @@ class Initiator {
     net::Entropy entropy{};
     std::uint8_t sends = 0;
     State state = State::kQueued;
+    bool leads = false;
   };
   struct Transmission {
     wire::Psn psn;
@@ -99,6 +100,7 @@ class Initiator {
     std::uint16_t opaque = 0;
     net::Entropy entropy{};
     Order after = 0;
+    Time sent;
   };
   struct Sack {
     wire::Psn base;
@@ -128,7 +130,7 @@ class Initiator {
   Time response_deadline() const noexcept;
   void on_timeout(Time now) noexcept;
   void probe_overdue(Time now) noexcept;
-  void send_probe(wire::Psn sack_base, net::Entropy entropy) noexcept;
+  void send_probe(wire::Psn sack_base, net::Entropy entropy, Time now) noexcept;
   void request_response(Time now) noexcept;
 
   static constexpr std::size_t kDefaultRange = std::size_t{8} * wire::SelectiveAck::kRangeUnit;

@@ -44,6 +44,7 @@ bool Transmitter::burst_takes(std::size_t size) const noexcept {
   if (packets_.empty() || packets_.size() == net::kMaxBurstPackets) return false;
   const std::size_t packet_size = std::max(size, burst_.packet_size);
   const std::size_t padded = packets_.size() * packet_size;
+  if (padded + size + (packets_.size() + 1) * packet_overhead_ > net::kMaxBurstBytes) return false;
   // Padding saves system calls and costs bandwidth, so it may be a third of the burst at most.
   return packet_size <= largest_packet_size_ && padded + size <= limit_ && 3 * (padded - burst_.size) <= padded + size;
 }

@@ -36,8 +36,10 @@ class Transmitter {
   static constexpr std::size_t kMaxHeaderSize = 72;
   static constexpr std::size_t kMaxBodyPieces = 4;
 
-  Transmitter(net::PacketSink& sink, std::uint16_t listening_port, Counters& counters) noexcept
-      : sink_{sink}, listening_port_{listening_port}, counters_{counters} {}
+  /// The sink adds `packet_overhead` bytes to each packet.
+  Transmitter(net::PacketSink& sink, std::uint16_t listening_port, std::size_t packet_overhead,
+              Counters& counters) noexcept
+      : sink_{sink}, listening_port_{listening_port}, packet_overhead_{packet_overhead}, counters_{counters} {}
 
   Counters& counters() const noexcept { return counters_; }
   net::PacketSink& sink() const noexcept { return sink_; }
@@ -81,6 +83,7 @@ class Transmitter {
 
   net::PacketSink& sink_;
   std::uint16_t listening_port_;
+  std::size_t packet_overhead_;
   Counters& counters_;
   unsigned rotation_ = 0;
 

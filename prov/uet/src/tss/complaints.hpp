@@ -45,12 +45,6 @@ class Complaints {
   boost::container::static_vector<std::size_t, kMostInPeriod> made_;
 };
 
-constexpr bool is_pdc_request(wire::PdsType type) noexcept {
-  using wire::PdsType;
-  return type == PdsType::kRudRequest || type == PdsType::kRodRequest || type == PdsType::kRudCcRequest ||
-         type == PdsType::kRodCcRequest;
-}
-
 /// The listening port in what looks like an unencrypted request that opens a PDC, if `trailer_size` bytes end it.
 std::optional<std::uint16_t> port_in_opening(Bytes packet, std::size_t trailer_size) noexcept;
 

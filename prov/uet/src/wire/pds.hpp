@@ -25,6 +25,14 @@ enum class PdsType : std::uint8_t {
   kRodCcRequest = 14,
 };
 
+constexpr bool carries_demand(PdsType type) noexcept {
+  return type == PdsType::kRudCcRequest || type == PdsType::kRodCcRequest;
+}
+constexpr bool is_rod(PdsType type) noexcept { return type == PdsType::kRodRequest || type == PdsType::kRodCcRequest; }
+constexpr bool is_pdc_request(PdsType type) noexcept {
+  return type == PdsType::kRudRequest || is_rod(type) || carries_demand(type);
+}
+
 enum class NextHeader : std::uint8_t {
   kNone = 0,
   kSmallRequest = 1,
