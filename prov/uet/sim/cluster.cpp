@@ -54,7 +54,8 @@ Cluster::Cluster(const Scenario& scenario)
   const Host::Options options{.entropy_count = entropy_count,
                               .sprays_each_packet = scenario.sprays_each_packet,
                               .read_rate = scenario.read_rate,
-                              .filler = {filler_.get(), largest}};
+                              // A CRC or a tag covers the payload, which must then be carried.
+                              .filler = {filler_.get(), scenario.config.security.overhead() == 0 ? largest : 0}};
   const core::Config config = host_config(scenario);
   for (std::size_t count = 0; count < fabric_->hosts(); ++count) add_host(config, options);
 }

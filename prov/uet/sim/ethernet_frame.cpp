@@ -5,10 +5,13 @@
 
 #include <boost/endian/conversion.hpp>
 
+#include "net/xdp/checksum.hpp"
 #include "util/hash.hpp"
 
 namespace uet::sim {
 namespace {
+
+using net::xdp::Checksum;
 
 constexpr std::size_t kEtherType = 12;
 constexpr std::size_t kIp = EthernetFrame::kHeaderSize;
@@ -34,17 +37,6 @@ constexpr std::size_t kUdpChecksum = 6;
 
 const unsigned char* octets(Bytes bytes, std::size_t offset) noexcept {
   return reinterpret_cast<const unsigned char*>(&bytes[offset]);
-}
-
-std::uint64_t sum_words(Bytes bytes) noexcept {
-  std::uint64_t sum = 0;
-  for (std::size_t i = 0; i < bytes.size(); ++i) sum += std::to_integer<unsigned>(bytes[i]) << (i % 2 == 0 ? 8U : 0U);
-  return sum;
-}
-
-std::uint16_t checksum_of(std::uint64_t sum) noexcept {
-  while (sum > UINT16_MAX) sum = (sum & UINT16_MAX) + (sum >> 16U);
-  return static_cast<std::uint16_t>(~sum);
 }
 
 /// To UDP, zero means that there is no checksum.
@@ -118,8 +110,9 @@ void EthernetFrame::correct_udp() noexcept {
   set_word(transport_ + kUdpLength, datagram.size());
   if (word(transport_ + kUdpChecksum) == 0) return;
   set_word(transport_ + kUdpChecksum, 0);
-  const std::uint64_t sum = sum_words(addresses()) + IPPROTO_UDP + datagram.size() + sum_words(datagram);
-  set_word(transport_ + kUdpChecksum, never_zero(checksum_of(sum)));
+  Checksum sum;
+  sum.add(addresses()).add(IPPROTO_UDP).add(word(transport_ + kUdpLength)).add(datagram);
+  set_word(transport_ + kUdpChecksum, never_zero(sum.value()));
 }
 
 bool EthernetFrame::is_v4() const noexcept { return word(kEtherType) == ETHERTYPE_IP; }
@@ -140,14 +133,14 @@ void EthernetFrame::set_word(std::size_t offset, std::size_t value) noexcept {
 /// On a real wire it would have been filled in before the packet reached a switch.
 void EthernetFrame::finish_checksum() noexcept {
   if (!pending_) return;
-  set_word(pending_->start + pending_->offset, never_zero(checksum_of(sum_words(bytes().subspan(pending_->start)))));
+  set_word(pending_->start + pending_->offset, never_zero(Checksum{}.add(bytes().subspan(pending_->start)).value()));
   pending_.reset();
 }
 
 void EthernetFrame::seal_ip_header() noexcept {
   if (!is_v4()) return;
   set_word(V4::kChecksum, 0);
-  set_word(V4::kChecksum, checksum_of(sum_words(bytes().subspan(kIp, transport_ - kIp))));
+  set_word(V4::kChecksum, Checksum{}.add(bytes().subspan(kIp, transport_ - kIp)).value());
 }
 
 }  // namespace uet::sim

@@ -9,6 +9,7 @@ Host::Host(World& world, std::size_t number, const core::Config& config, const O
       address_{net::Ip::v4({10, 0, static_cast<std::uint8_t>(number >> 8U), static_cast<std::uint8_t>(number)}), kPort},
       config_{config},
       options_{options} {
+  config_.security.local_ip = address_.ip;
   restart();
 }
 

@@ -5,7 +5,6 @@
 #include <net/if.h>
 #include <netinet/in.h>
 #include <sys/ioctl.h>
-#include <sys/mman.h>
 
 #include <atomic>
 #include <cstring>
@@ -68,8 +67,6 @@ PacketSocket::PacketSocket(const std::vector<std::string>& interfaces)
   check_errno(bind(fd(), reinterpret_cast<const sockaddr*>(&everything), sizeof everything), "bind");
 }
 
-PacketSocket::~PacketSocket() { munmap(ring_, kBlocks * kBlockSize); }
-
 /// Returns its MTU.
 std::size_t PacketSocket::join(const std::string& interface) {
   const int index = static_cast<int>(if_nametoindex(interface.c_str()));
@@ -93,13 +90,12 @@ void PacketSocket::map_ring(std::size_t mtu) {
                           .tp_frame_nr = static_cast<unsigned>(kBlocks * slots_per_block_)};
   set_packet_option(socket_, PACKET_VERSION, int{TPACKET_V2}, "PACKET_VERSION");
   set_packet_option(socket_, PACKET_RX_RING, shape, "PACKET_RX_RING");
-  void* ring = mmap(nullptr, kBlocks * kBlockSize, PROT_READ | PROT_WRITE, MAP_SHARED, fd(), 0);
-  check_errno(ring == MAP_FAILED ? -1 : 0, "mmap");
-  ring_ = static_cast<std::byte*>(ring);
+  ring_.emplace(kBlocks * kBlockSize, fd());
 }
 
 std::byte* PacketSocket::next_slot() const noexcept {
-  return ring_ + next_slot_ / slots_per_block_ * kBlockSize + next_slot_ % slots_per_block_ * slot_size_;
+  return ring_->bytes().data() + next_slot_ / slots_per_block_ * kBlockSize +
+         next_slot_ % slots_per_block_ * slot_size_;
 }
 
 bool PacketSocket::has_frames() const noexcept {

@@ -2,6 +2,7 @@
 
 #include <functional>
 
+#include "net/xdp/mapping.hpp"
 #include "sim/bridge.hpp"
 #include "util/file_descriptor.hpp"
 
@@ -16,7 +17,6 @@ class PacketSocket {
 
   /// Throws std::system_error.
   explicit PacketSocket(const std::vector<std::string>& interfaces);
-  ~PacketSocket();
 
   int fd() const noexcept { return socket_.get(); }
   bool has_frames() const noexcept;
@@ -36,7 +36,7 @@ class PacketSocket {
   FileDescriptor socket_;
   std::vector<int> indexes_;
   HashMap<int, std::size_t> port_of_;
-  std::byte* ring_ = nullptr;
+  std::optional<net::xdp::Mapping> ring_;
   std::size_t slot_size_ = 0;
   std::size_t slots_per_block_ = 0;
   std::size_t next_slot_ = 0;

@@ -6,6 +6,7 @@
 
 #include "sim/tools/command_line.hpp"
 #include "sim/tools/json_report.hpp"
+#include "sim/tools/svg_report.hpp"
 
 namespace uet::sim {
 namespace {
@@ -100,6 +101,7 @@ class Simulator {
     add_time(app, "--time-limit", scenario_.time_limit, "Stop at this virtual time (10s)");
     app.add_option("--json", json_path_, "Write the results, flows and samples; - is standard output")
         ->type_name("FILE");
+    app.add_option("--svg", svg_path_, "Draw windows, rates, queues and completion times")->type_name("FILE");
     app.add_flag("--counters", print_counters_, "Print the provider's counters, summed over all hosts");
     app.add_flag("-q,--quiet", quiet_, "Show no progress");
   }
@@ -110,7 +112,9 @@ class Simulator {
     if (!scenario_.load.listed.empty()) scenario_.load.pattern = Pattern::kListed;
     topology.hosts_per_leaf = hosts_per_leaf_.value_or(topology.shape == Shape::kPaths ? 1 : topology.hosts_per_leaf);
     check_shape_options();
+    if (json_path_ == "-" && svg_path_ == "-") throw std::invalid_argument{"--json and --svg cannot share an output"};
     Output json{json_path_};
+    Output svg{svg_path_};
 
     const Clock::time_point start = Clock::now();
     const Results results = simulate_with_progress();
@@ -118,8 +122,9 @@ class Simulator {
     getrusage(RUSAGE_SELF, &usage);
     const Cost cost{Clock::now() - start, usage.ru_maxrss * kKiB};
 
-    if (json_path_ != "-") print(results, cost);
+    if (json_path_ != "-" && svg_path_ != "-") print(results, cost);
     json.write([&](std::ostream& out) { write_json(out, scenario_, results, cost); });
+    svg.write([&](std::ostream& out) { write_svg(out, scenario_, results); });
     if (results.complete()) return EXIT_SUCCESS;
     throw std::runtime_error{std::to_string(results.flows.size() - results.finishes.size()) + " of the flows " +
                              (results.elapsed < scenario_.time_limit ? "failed" : "did not finish by --time-limit")};
@@ -247,6 +252,7 @@ class Simulator {
   Scenario scenario_;
   std::optional<std::size_t> hosts_per_leaf_;
   std::string json_path_;
+  std::string svg_path_;
   bool print_counters_ = false;
   bool quiet_ = false;
 };

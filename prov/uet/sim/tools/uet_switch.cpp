@@ -2,13 +2,13 @@
 #include <netinet/in.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
-#include <sys/syscall.h>
 
 #include <csignal>
 
 #include "sim/tools/command_line.hpp"
 #include "sim/tools/control_socket.hpp"
 #include "sim/tools/packet_socket.hpp"
+#include "util/background_thread.hpp"
 #include "util/wait.hpp"
 
 namespace uet::sim {
@@ -38,21 +38,6 @@ FileDescriptor catch_signals() {
   for (const int signal : {SIGINT, SIGTERM, SIGHUP}) sigaddset(&signals, signal);
   sigprocmask(SIG_BLOCK, &signals, nullptr);
   return FileDescriptor{check_errno(signalfd(-1, &signals, 0), "signalfd")};
-}
-
-/// Since Linux 6.12 a thread with a short time slice runs as soon as it wakes, instead of waiting out the slice of a
-/// thread that computes. Its share of the processor stays the same, and older kernels ignore the request.
-void ask_for_short_slices() noexcept {
-  struct {
-    std::uint32_t size, policy;
-    std::uint64_t flags;
-    std::int32_t nice;
-    std::uint32_t priority;
-    std::uint64_t runtime, deadline, period;
-  } attributes{};
-  if (syscall(SYS_sched_getattr, 0, &attributes, sizeof attributes, 0) != 0 || attributes.policy != SCHED_OTHER) return;
-  attributes.runtime = Duration{100us}.count();
-  syscall(SYS_sched_setattr, 0, &attributes, 0);
 }
 
 class Forwarder {
