@@ -37,7 +37,7 @@ constexpr int kRoundsPerDrain = 16;
 constexpr int kRoundsThatASignalCounts = 16;
 constexpr Duration kFastRtt = 150us;
 constexpr Duration kCutMemory = 20ms;
-constexpr double kRateMemory = 0.75;
+constexpr double kBdpMemory = 0.75;
 constexpr double kPenaltyUnit = 1.0 / 128;
 constexpr Duration kPenaltyMemory = 50ms;
 
@@ -47,13 +47,13 @@ Nscc::Nscc(const Settings& settings, std::size_t packet_size) noexcept
     : packet_size_{static_cast<double>(packet_size)},
       highest_ceiling_{static_cast<double>(settings.max_window)},
       host_slack_{std::min(static_cast<double>(settings.receive_capacity), kMostHostSlack)},
+      configured_bdp_{static_cast<double>(settings.link_rate) / 8 * Seconds{settings.base_rtt}.count()},
       delays_{settings.base_rtt},
       fast_gain_{kFirstFastGain} {
-  const double bdp = static_cast<double>(settings.link_rate) / 8 * Seconds{settings.base_rtt}.count();
-  if (bdp > 0) highest_ceiling_ = std::min(highest_ceiling_, kWindowsPerBdp * bdp);
+  if (configured_bdp_ > 0) highest_ceiling_ = std::min(highest_ceiling_, kWindowsPerBdp * configured_bdp_);
   highest_ceiling_ = std::max(highest_ceiling_, packet_size_);
-  ceiling_ = ceiling_for(bdp);
-  window_ = bdp > 0 ? ceiling_ : std::min(ceiling_, kFirstWindow);
+  ceiling_ = ceiling_for(configured_bdp_);
+  window_ = configured_bdp_ > 0 ? ceiling_ : std::min(ceiling_, kFirstWindow);
 }
 
 Time Nscc::paced_send() const noexcept {
@@ -89,7 +89,8 @@ void Nscc::on_ack(const Feedback& feedback, Time now) noexcept {
   if (feedback.sent < last_cut_) return;
 
   round_.delivered += size;
-  round_.began = std::min(round_.began, feedback.sent);
+  round_.first_feedback = std::min(round_.first_feedback, now);
+  round_.last_sent = feedback.sent;
   if (feedback.rtt) round_.least_rtt = std::min(round_.least_rtt, latest_rtt_);
   if (feedback.marked) {
     on_mark(now);
@@ -151,7 +152,7 @@ void Nscc::obey_receiver(const Feedback& feedback, Time now) noexcept {
     const double penalty = feedback.penalty * kPenaltyUnit * static_cast<double>(feedback.size);
     window_ = std::min(window_, std::max(packet_size_, std::min(window_, static_cast<double>(in_flight_)) - penalty));
   } else if (feedback.restore) {
-    window_ = std::max(window_, std::exchange(saved_window_, 0));
+    window_ = std::clamp(std::exchange(saved_window_, 0), window_, std::max(window_, ceiling_));
   }
 }
 
@@ -176,7 +177,7 @@ void Nscc::increase(double size) noexcept {
   double gain = (kFairGain + kProportionalGain * std::min(1.0, spare)) / std::min(packets, std::sqrt(packets));
   if (switches_signal()) gain *= std::min(1.0, kSmallWindowGain * std::max(1.0, std::sqrt(packets)));
   if (is_calm(standing) && latest_rtt_ <= delays_.limit() && !round_lost_much()) gain = std::max(gain, fast_gain_);
-  window_ = std::min(window_ + gain * std::min(size, window_), std::max(window_, ceiling_));
+  window_ = std::min(window_ + gain * std::min(size, window_), ceiling_);
 }
 
 /// A few marks without delay mean that one path is filling, which is for path selection to answer.
@@ -199,7 +200,7 @@ bool Nscc::note_loss(std::size_t size, Time sent, Time now) noexcept {
   quick_adapt(false, now);
   if (sent < last_cut_) return false;
   round_.lost += static_cast<double>(size);
-  round_.began = std::min(round_.began, sent);
+  round_.last_sent = sent;
   return true;
 }
 
@@ -208,9 +209,10 @@ void Nscc::end_round_if_complete(Time now) noexcept {
   const double whole = std::min(window_, static_cast<double>(round_.most_in_flight));
   if (settled == 0 || (in_flight_ > 0 && settled < whole)) return;
   if (round_.least_rtt != Duration::max()) standing_rtt_ = round_.least_rtt;
-  const Seconds length = std::max(now - round_.began, 1ns);
-  rate_ = std::max(kRateMemory * rate_, round_.delivered / length.count());
-  ceiling_ = ceiling_for(rate_ * Seconds{delays_.base()}.count());
+  const Seconds length = std::max(now - std::min(round_.last_sent, round_.first_feedback), 1ns);
+  bdp_ = std::max(kBdpMemory * bdp_, round_.delivered * std::min(1.0, delays_.base() / length));
+  ceiling_ = ceiling_for(std::max(bdp_, configured_bdp_));
+  window_ = std::min(window_, ceiling_);
   signalling_rounds_ = std::max(0, signalling_rounds_ - 1);
   rounds_since_drain_ = std::min(kRoundsPerDrain, rounds_since_drain_ + 1);
 

@@ -48,7 +48,8 @@ class Nscc {
 
   /// The feedback for one window of packets, all sent since the last cut.
   struct Round {
-    Time began = kNever;  ///< When its first packet left.
+    Time first_feedback = kNever;
+    Time last_sent;
     double delivered = 0;
     double lost = 0;
     std::size_t most_in_flight = 0;
@@ -79,6 +80,7 @@ class Nscc {
   double packet_size_;
   double highest_ceiling_;
   double host_slack_;
+  double configured_bdp_;
   double ceiling_;
   double window_;
   std::size_t in_flight_ = 0;
@@ -90,7 +92,7 @@ class Nscc {
   Duration standing_rtt_{};  ///< The least of the last round.
   double marked_share_ = 0;
   int signalling_rounds_ = 0;
-  double rate_ = 0;  ///< Bytes per second.
+  double bdp_ = 0;
 
   Round round_;
   std::size_t most_in_flight_before_ = 0;

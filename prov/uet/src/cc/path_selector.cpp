@@ -26,10 +26,12 @@ net::Entropy PathSelector::pick(Time now) noexcept {
   return next_in_turn(now);
 }
 
-void PathSelector::on_arrival(net::Entropy entropy, bool leads, Duration lateness, Duration rtt, Time now) noexcept {
+void PathSelector::on_arrival(net::Entropy entropy, bool leads, Time sent, Duration rtt, Time now) noexcept {
   Path& taken = path(entropy);
   taken.failures = 0;
+  taken.newest_sent = std::max(taken.newest_sent, sent);
   if (!leads || !sprays_) return;
+  const Duration lateness = newest_sent_ - sent;
   // Any stricter, and all bursts would flock to the emptiest path, and then on to the next.
   if (lateness > rtt) {
     taken.rests_until = std::max(taken.rests_until, now + std::min(lateness, kLongestRest));

@@ -20,8 +20,14 @@ class PathSelector {
     return sprays_ && now >= paths_[static_cast<std::size_t>(net::Entropy::kQuickest)].rests_until;
   }
 
-  /// `leads` if it was the first of a burst whose path we picked. A packet that left `lateness` later came before it.
-  void on_arrival(net::Entropy entropy, bool leads, Duration lateness, Duration rtt, Time now) noexcept;
+  /// `leads` if it was the first of a burst whose path we picked.
+  void on_arrival(net::Entropy entropy, bool leads, Time sent, Duration rtt, Time now) noexcept;
+  /// That was all the arrivals that one ACK told of. They may have come in any order.
+  void on_ack_end(Time newest_sent) noexcept { newest_sent_ = std::max(newest_sent_, newest_sent); }
+  /// When the latest packet left that is known to have come through this path.
+  Time newest_through(net::Entropy entropy) const noexcept {
+    return paths_[static_cast<std::size_t>(entropy)].newest_sent;
+  }
   /// A mark, or a trim that another path might have avoided.
   void on_congestion(net::Entropy entropy, Duration rtt, Time now) noexcept;
   void on_loss(net::Entropy entropy, Duration rtt, Time now) noexcept;
@@ -31,6 +37,7 @@ class PathSelector {
  private:
   struct Path {
     Time rests_until;
+    Time newest_sent;
     int failures = 0;  ///< Since a packet last arrived.
   };
 
@@ -40,6 +47,7 @@ class PathSelector {
 
   std::vector<Path> paths_;
   boost::circular_buffer<net::Entropy> earned_;
+  Time newest_sent_;
   std::size_t turn_;
   unsigned picks_ = 0;
   bool sprays_;

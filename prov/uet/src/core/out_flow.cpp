@@ -277,6 +277,7 @@ std::size_t OutFlow::send_packet(Lane lane, pds::Target* ack_for, Time now) {
   const bool lane_drained = !initiator.has_queued() && !outbox_.packer().has_unsent(lane);
   if (wants_ack(lane, now) || (lane_drained && (packet.awaited() || initiator.opening()))) {
     header.set(wire::Request::kAckRequested, true);
+    initiator.on_ack_requested();
     sender.bytes_since_ack_request = 0;
   }
   packet.write(header, out, now);

@@ -79,6 +79,7 @@ wire::Builder<wire::CcRequest> Initiator::send_queued(std::size_t size, net::Ent
   if (again) ++out_.counters().retransmits;
   --queued_;
   must_send_ = false;
+  ack_requested_ = false;
   owes_clear_ = false;
   congestion_.nscc.on_send(slot.size, now);
   if (congestion_.credit) congestion_.credit->spend(slot.size);
@@ -122,7 +123,7 @@ bool Initiator::on_ack(const wire::View<AckCc>& ack, Duration waited, Time now) 
   for (std::uint64_t bits = selective; bits != 0; bits &= bits - 1) {
     if (Slot* slot = find(sack.base + std::countr_zero(bits))) mark_arrived(*slot, feedback, now);
   }
-  newest_arrived_sent_ = std::max(newest_arrived_sent_, feedback.sent);
+  congestion_.paths.on_ack_end(feedback.sent);
   congestion_.nscc.on_ack(feedback, now);
   if (congestion_.credit) congestion_.credit->on_heard();
   if (feedback.marked) ++out_.counters().marks_received;
@@ -130,7 +131,7 @@ bool Initiator::on_ack(const wire::View<AckCc>& ack, Duration waited, Time now) 
 
   if (selective != 0) find_losses_by_entropy(sack, now);
   if (ack[AckCc::kAnswersProbe]) find_losses_by_probe(sack, ack[AckCc::kProbeOpaque], now);
-  forget_settled_transmissions();
+  find_old_losses_by_entropy(now);
   return true;
 }
 
@@ -299,14 +300,15 @@ void Initiator::mark_arrived(Slot& slot, cc::Feedback& feedback, Time now) noexc
   }
   feedback.size += slot.size;
   feedback.sent = std::max(feedback.sent, slot.last_sent);
-  congestion_.paths.on_arrival(slot.entropy, slot.leads, newest_arrived_sent_ - slot.last_sent, congestion_.rtt.slow(0),
-                               now);
+  // Of a packet sent twice we do not know which copy came.
+  if (slot.sends == 1)
+    congestion_.paths.on_arrival(slot.entropy, slot.leads, slot.last_sent, congestion_.rtt.slow(0), now);
 }
 
 void Initiator::find_losses_by_entropy(const Sack& sack, Time now) noexcept {
   std::array<Order, UINT8_MAX + 1> newest_on_path{};
   for (int i = AckCc::kBitmapBits - 1 - std::countl_zero(sack.bitmap); i >= 0; --i) {
-    const Slot* slot = find(sack.base + i);
+    Slot* slot = find(sack.base + i);
     if (slot == nullptr) continue;
     Order& newest = newest_on_path[static_cast<std::size_t>(slot->entropy)];
     if ((sack.bitmap >> i & 1U) != 0) {
@@ -314,7 +316,19 @@ void Initiator::find_losses_by_entropy(const Sack& sack, Time now) noexcept {
       if (slot->sends == 1) newest = std::max(newest, slot->order);
     } else if (slot->state == State::kInFlight && slot->order < newest) {
       declare_lost(sack.base + i, &Counters::lost_by_entropy, now);
+    } else {
+      slot->seen_missing = true;
     }
+  }
+}
+
+/// For holes that the bitmaps have moved past. The margin is for the ACK of a late arrival, which may be late itself.
+void Initiator::find_old_losses_by_entropy(Time now) noexcept {
+  for (forget_settled_transmissions(); !transmissions_.empty(); forget_settled_transmissions()) {
+    const Slot& oldest = oldest_in_flight();
+    const Duration margin = 2 * kAckDelay + congestion_.rtt.slow(2) - congestion_.rtt.slow(0);
+    if (!oldest.seen_missing || congestion_.paths.newest_through(oldest.entropy) <= oldest.last_sent + margin) return;
+    declare_lost(transmissions_.front().psn, &Counters::lost_by_entropy, now);
   }
 }
 
@@ -328,6 +342,8 @@ void Initiator::find_losses_by_probe(const Sack& sack, std::uint16_t opaque, Tim
     if (slot == nullptr || slot->state != State::kInFlight || slot->order > probe.after) continue;
     if (slot->entropy == probe.entropy || slot->last_sent < long_before) {
       declare_lost(sack.base + i, &Counters::lost_by_probe, now);
+      // Losses come in crowds, and until they are found they fill the window.
+      if (opaque == probe_count_) next_probe_ = {};
     }
   }
 }
@@ -386,7 +402,8 @@ void Initiator::withdraw(Slot& slot) noexcept {
 
 /// A needless probe costs little, so this does not wait for the estimate to forget a bad spell.
 Duration Initiator::probe_timeout() const noexcept {
-  return std::min(congestion_.rtt.slow(2), 4 * congestion_.rtt.latest()) + kAckDelay * 3 / 2;
+  return std::min(congestion_.rtt.slow(2), 4 * congestion_.rtt.latest()) + kAckDelay / 2 +
+         (ack_requested_ ? 0ns : kAckDelay);
 }
 
 Duration Initiator::retransmit_timeout() const noexcept {

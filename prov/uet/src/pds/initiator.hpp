@@ -55,6 +55,9 @@ class Initiator {
   /// Puts the next queued packet in flight, and returns its header. It `leads` a burst on a path just picked.
   wire::Builder<wire::CcRequest> send_queued(std::size_t size, net::Entropy entropy, bool leads, Time now);
 
+  /// That packet asks for an ACK at once.
+  void on_ack_requested() noexcept { ack_requested_ = true; }
+
   /// False if the ACK cannot belong to this PDC.
   [[nodiscard]] bool on_ack(const wire::View<wire::AckCc>& ack, Duration waited, Time now) noexcept;
   /// The cargo that a response for `psn` is news for, if any.
@@ -91,6 +94,7 @@ class Initiator {
     std::uint8_t sends = 0;
     State state = State::kQueued;
     bool leads = false;
+    bool seen_missing = false;
   };
   struct Transmission {
     wire::Psn psn;
@@ -116,6 +120,7 @@ class Initiator {
   std::optional<Duration> measure(const wire::View<wire::AckCc>& ack, Time arrival) noexcept;
   void mark_arrived(Slot& slot, cc::Feedback& feedback, Time now) noexcept;
   void find_losses_by_entropy(const Sack& sack, Time now) noexcept;
+  void find_old_losses_by_entropy(Time now) noexcept;
   void find_losses_by_probe(const Sack& sack, std::uint16_t opaque, Time now) noexcept;
   void declare_lost(wire::Psn psn, std::uint64_t Counters::*cause, Time now) noexcept;
   void on_trim(const wire::View<wire::Nack>& nack, Time now) noexcept;
@@ -150,6 +155,7 @@ class Initiator {
   std::size_t queued_ = 0;
   wire::Psn first_queued_;  ///< None is lower.
   bool must_send_ = false;
+  bool ack_requested_ = false;  ///< By the last packet.
   bool owes_clear_ = false;
   Time paused_until_{};
   Time last_rewind_{};
@@ -159,7 +165,6 @@ class Initiator {
   boost::circular_buffer<Transmission> transmissions_;
   Order last_order_ = 0;
   Order newest_arrived_ = 0;
-  Time newest_arrived_sent_;  ///< When the latest packet to have arrived was sent.
   Time last_arrival_;
   Time last_progress_;
 
