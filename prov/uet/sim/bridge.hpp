@@ -35,7 +35,6 @@ class Bridge {
   /// Throws std::invalid_argument if it names no link.
   void apply(const Change& change, Time now);
   Time deadline() const noexcept { return fabric_.deadline(); }
-  std::size_t bytes_under_way() const noexcept { return fabric_.bytes_under_way(); }
   std::vector<Departure> take_departures() noexcept { return std::exchange(departures_, {}); }
 
   /// A heading, and a line for each path to each port.

@@ -81,28 +81,22 @@ void Fabric::apply(const Change& change, Time now) {
   }
 }
 
-void Fabric::operate(LinkId link, auto action) {
-  Port& port = links_[link].port;
-  bytes_under_way_ -= port.bytes_under_way();
-  action(port);
-  bytes_under_way_ += port.bytes_under_way();
-  agenda_.set(link, port.deadline());
-}
-
 void Fabric::inject(NodeId node, FramePtr frame, Time now) {
   const std::vector<LinkId>& ways = routes(node, frame->destination);
   // Each switch hashes in its own way, or the choice at one tier would decide that at the next.
   const LinkId link = ways[ways.size() == 1 ? 0 : hash_words(frame->flow_hash, node, hash_salt_) % ways.size()];
-  operate(link, [&](Port& port) { port.enqueue(std::move(frame), now); });
+  Port& port = links_[link].port;
+  port.enqueue(std::move(frame), now);
+  agenda_.set(link, port.deadline());
 }
 
 void Fabric::advance(Time now, const std::function<void(FramePtr, LinkId)>& deliver) {
   while (deadline() <= now) {
     const Agenda::Entry due = agenda_.first();
-    FramePtr frame;
-    operate(due.number, [&](Port& port) { frame = port.advance(due.time); });
-    const NodeId to = links_[due.number].to;
-    if (frame) is_host(to) ? deliver(std::move(frame), due.number) : inject(to, std::move(frame), due.time);
+    Link& link = links_[due.number];
+    FramePtr frame = link.port.advance(due.time);
+    agenda_.set(due.number, link.port.deadline());
+    if (frame) is_host(link.to) ? deliver(std::move(frame), due.number) : inject(link.to, std::move(frame), due.time);
   }
 }
 

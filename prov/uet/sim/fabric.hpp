@@ -11,7 +11,7 @@ namespace uet::sim {
 
 /// The hosts with numbers from `first` up to `end`.
 struct HostRange {
-  friend auto operator<=>(const HostRange&, const HostRange&) = default;
+  friend auto operator<=>(const HostRange&, const HostRange&) = default;  // NOLINT(modernize-use-nullptr)
   bool contains(std::size_t host) const noexcept { return host >= first && host < end; }
   bool contains(const HostRange& other) const noexcept { return other.first >= first && other.end <= end; }
 
@@ -60,8 +60,6 @@ class Fabric {
   /// The equal ways on from `node`.
   const std::vector<LinkId>& routes(NodeId node, std::size_t destination) const noexcept;
   PortCounters totals() const noexcept;
-  /// Queued or on a cable.
-  std::size_t bytes_under_way() const noexcept { return bytes_under_way_; }
 
   /// The links that `name` stands for: those of a NODE, those between NODE-NODE, those from NODE:NODE, those with that
   /// label or alias, or "all" but the hosts' own. Throws std::invalid_argument if there are none.
@@ -76,8 +74,6 @@ class Fabric {
   void advance(Time now, const std::function<void(FramePtr, LinkId)>& deliver);
 
  private:
-  void operate(LinkId link, auto action);
-
   std::size_t hosts_;
   Random random_;
   std::uint64_t hash_salt_ = random_();
@@ -85,7 +81,6 @@ class Fabric {
   std::vector<Link> links_;
   std::map<std::string, std::string> aliases_;
   Agenda agenda_;
-  std::size_t bytes_under_way_ = 0;
 };
 
 }  // namespace uet::sim

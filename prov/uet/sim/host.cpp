@@ -4,10 +4,10 @@
 
 namespace uet::sim {
 
-Host::Host(World& world, std::size_t number, const core::Config& config, const Options& options)
+Host::Host(World& world, std::size_t number, core::Config config, const Options& options)
     : world_{world},
       address_{net::Ip::v4({10, 0, static_cast<std::uint8_t>(number >> 8U), static_cast<std::uint8_t>(number)}), kPort},
-      config_{config},
+      config_{std::move(config)},
       options_{options} {
   config_.security.local_ip = address_.ip;
   restart();

@@ -28,7 +28,7 @@ class Host final : private net::PacketSink, private ses::CompletionSink {
     bool near_wrap = false;
   };
 
-  Host(World& world, std::size_t number, const core::Config& config, const Options& options);
+  Host(World& world, std::size_t number, core::Config config, const Options& options);
   ~Host() override;
 
   static std::size_t number_of(const net::Ip& ip) noexcept { return ip.bytes[14] * 256U + ip.bytes[15]; }

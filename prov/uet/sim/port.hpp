@@ -82,7 +82,6 @@ class Port {
   const PortSettings& settings() const noexcept { return settings_; }
   const PortCounters& counters() const noexcept { return counters_; }
   std::size_t queued_bytes() const noexcept { return data_.bytes; }
-  std::size_t bytes_under_way() const noexcept { return data_.bytes + priority_.bytes + cable_.bytes; }
 
   /// Applies to the frames that leave from now on. They do not overtake those on the cable.
   void set_delay(Duration delay) noexcept { settings_.delay = delay; }

@@ -93,24 +93,17 @@ void PacketSocket::map_ring(std::size_t mtu) {
   ring_.emplace(kBlocks * kBlockSize, fd());
 }
 
-std::byte* PacketSocket::next_slot() const noexcept {
-  return ring_->bytes().data() + next_slot_ / slots_per_block_ * kBlockSize +
-         next_slot_ % slots_per_block_ * slot_size_;
-}
-
-bool PacketSocket::has_frames() const noexcept {
-  const std::atomic_ref status{reinterpret_cast<tpacket2_hdr*>(next_slot())->tp_status};
-  return (status.load(std::memory_order_acquire) & TP_STATUS_USER) != 0;
-}
-
 std::size_t PacketSocket::receive(const Receiver& receiver) {
   // The kernel stamps frames by the wall clock.
   const Duration wall_now = std::chrono::system_clock::now().time_since_epoch();
   const Time now = std::chrono::steady_clock::now();
   for (std::size_t count = 0; count < kBatch; ++count) {
-    if (!has_frames()) return count;
-    std::byte* slot = next_slot();
+    std::byte* slot =
+        &ring_->bytes()[next_slot_ / slots_per_block_ * kBlockSize + next_slot_ % slots_per_block_ * slot_size_];
     auto& header = *reinterpret_cast<tpacket2_hdr*>(slot);
+    const std::atomic_ref status{header.tp_status};
+    if ((status.load(std::memory_order_acquire) & TP_STATUS_USER) == 0) return count;
+
     const auto& address = *reinterpret_cast<const sockaddr_ll*>(slot + TPACKET_ALIGN(sizeof header));
     const auto port = port_of_.find(address.sll_ifindex);
     if (port != port_of_.end() && address.sll_pkttype != PACKET_OUTGOING && header.tp_len >= ETH_HLEN) {
@@ -129,7 +122,7 @@ std::size_t PacketSocket::receive(const Receiver& receiver) {
                  now - std::max(age, 0ns));
       }
     }
-    std::atomic_ref{header.tp_status}.store(TP_STATUS_KERNEL, std::memory_order_release);
+    status.store(TP_STATUS_KERNEL, std::memory_order_release);
     next_slot_ = (next_slot_ + 1) % (kBlocks * slots_per_block_);
   }
   return kBatch;

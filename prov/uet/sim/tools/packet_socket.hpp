@@ -19,7 +19,6 @@ class PacketSocket {
   explicit PacketSocket(const std::vector<std::string>& interfaces);
 
   int fd() const noexcept { return socket_.get(); }
-  bool has_frames() const noexcept;
   /// Hands over up to kBatch frames, and returns how many it read.
   std::size_t receive(const Receiver& receiver);
   /// What an interface refuses is lost.
@@ -31,7 +30,6 @@ class PacketSocket {
  private:
   std::size_t join(const std::string& interface);
   void map_ring(std::size_t mtu);
-  std::byte* next_slot() const noexcept;
 
   FileDescriptor socket_;
   std::vector<int> indexes_;

@@ -24,9 +24,7 @@ Examples:
 Exits with 0 on success, 1 after a failure, and 2 after a wrong command line or request.)";
 
 /// Within a stream, packets are read and sent this often, instead of each at its own time.
-constexpr Duration kBatchTime = 100us;
-/// With more than this under way, there is a stream.
-constexpr std::size_t kStreamBytes = 32 * kKiB;
+constexpr Duration kBatchTime = 150us;
 /// Sleeping for less would take longer than this.
 constexpr Duration kShortestSleep = 5us;
 
@@ -39,6 +37,21 @@ FileDescriptor catch_signals() {
   sigprocmask(SIG_BLOCK, &signals, nullptr);
   return FileDescriptor{check_errno(signalfd(-1, &signals, 0), "signalfd")};
 }
+
+/// Tells a stream from single exchanges, by a bucket that the bytes read and sent fill.
+class StreamDetector {
+ public:
+  void add(std::size_t bytes, Time now) noexcept {
+    empty_at_ = std::min(std::max(empty_at_, now) + time_to_send(bytes, kLeakRate), now + kDepth);
+  }
+  bool streaming(Time now) const noexcept { return empty_at_ > now + kDepth / 2; }
+
+ private:
+  static constexpr std::uint64_t kLeakRate = 500'000'000;
+  static constexpr Duration kDepth = 1ms;
+
+  Time empty_at_;
+};
 
 class Forwarder {
  public:
@@ -61,24 +74,27 @@ class Forwarder {
   void forward() {
     for (const Time start = clock_now();;) {
       const Time now = clock_now();
-      const std::size_t count = socket_.receive([this](std::size_t port, EthernetFrame frame, Time arrival) {
+      const std::size_t count = socket_.receive([&](std::size_t port, EthernetFrame frame, Time arrival) {
+        stream_.add(frame.bytes().size(), now);
         bridge_.receive(port, std::move(frame), arrival);
       });
       if (count < PacketSocket::kBatch) bridge_.advance(now);
-      socket_.send(bridge_.take_departures());
-      const bool caught_up = count < PacketSocket::kBatch && bridge_.deadline() > now + kShortestSleep;
-      if (caught_up || now - start > 1ms) return;
+      const std::vector<Bridge::Departure> departures = bridge_.take_departures();
+      for (const Bridge::Departure& departure : departures) stream_.add(departure.frame.bytes().size(), now);
+      socket_.send(departures);
+      caught_up_ =
+          count < PacketSocket::kBatch && (stream_.streaming(now) || bridge_.deadline() > now + kShortestSleep);
+      if (caught_up_ || now - start > 1ms) return;
     }
   }
 
   /// False once a signal has come.
   bool wait() {
-    const Time next_batch = clock_now() + kBatchTime;
-    const bool streaming = bridge_.bytes_under_way() > kStreamBytes && bridge_.deadline() < next_batch;
-    std::array fds = std::to_array<pollfd>({{signals_.get(), POLLIN},
-                                            {control_ ? control_->fd() : -1, POLLIN},
-                                            {streaming && !socket_.has_frames() ? -1 : socket_.fd(), POLLIN}});
-    wait_until(fds, streaming ? next_batch : bridge_.deadline());
+    const Time now = clock_now();
+    const bool batching = caught_up_ && stream_.streaming(now);
+    std::array fds = std::to_array<pollfd>(
+        {{signals_.get(), POLLIN}, {control_ ? control_->fd() : -1, POLLIN}, {batching ? -1 : socket_.fd(), POLLIN}});
+    wait_until(fds, batching ? now + kBatchTime : bridge_.deadline());
     if (fds[1].revents != 0) control_->serve([this](const std::string& request) { return answer(request); });
     return fds[0].revents == 0;
   }
@@ -103,6 +119,8 @@ class Forwarder {
   Bridge bridge_;
   PacketSocket socket_;
   std::optional<ControlSocket> control_;
+  StreamDetector stream_;
+  bool caught_up_ = true;
 };
 
 class Switch {

@@ -31,7 +31,7 @@ struct OnePort {
       now = port.deadline();
       if (const FramePtr frame = port.advance(now)) arrived.push_back(*frame);
     }
-    EXPECT_EQ(port.bytes_under_way(), 0U);
+    EXPECT_EQ(port.queued_bytes(), 0U);
     return arrived;
   }
   std::vector<std::size_t> order() {
