@@ -80,9 +80,11 @@ void Outbox::post(const AccessRequest& request) {
   } else {
     send->cookie = request.cookie;
   }
+  // A reply ends the operation, but the request's packets are sent again until they are acknowledged.
+  const bool outlives_source = request.inject || request.access == Access::kFetchingAtomic;
   if (envelope.payload_size() > request.length) {
     send->copy_payload(Buffers{request.compare});
-  } else if (request.inject && !(packer_.is_small(envelope) && fenced_.empty() && may_issue(*send))) {
+  } else if (outlives_source && !(packer_.is_small(envelope) && fenced_.empty() && may_issue(*send))) {
     send->copy_payload();
   }
   submit(std::move(send));
