@@ -23,6 +23,8 @@ include prov/uet/src/fabric/Makefile.include
 include prov/uet/sim/Makefile.include
 include prov/uet/test/Makefile.include
 include prov/uet/test/fabric/Makefile.include
+include prov/uet/test/tss/Makefile.include
+include prov/uet/fuzz/Makefile.include
 include prov/uet/test/system/Makefile.include
 include prov/uet/bench/Makefile.include
 include man/Makefile.include
