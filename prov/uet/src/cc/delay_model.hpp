@@ -23,8 +23,9 @@ class DelayModel {
   Duration calm() const noexcept { return base() + std::max(base() / 16, (kLeastLimit - base()) / 4); }
 
   /// True if the base has risen: the round trip stayed over the limit for longer than any queue of ours could last.
-  /// Then the route is longer, or a flow that heeds only loss keeps the queue full.
-  bool add(Duration rtt, Time now) noexcept {
+  /// Then the route is longer, or a flow that heeds only loss keeps the queue full. `starved` if the window has
+  /// next to nothing left to give up.
+  bool add(Duration rtt, bool starved, Time now) noexcept {
     base_ = std::min(base_, rtt);
     if (now >= contested_until_) contested_limit_ = {};
     if (rtt <= limit()) {
@@ -35,6 +36,9 @@ class DelayModel {
     excess_.least = std::min(excess_.least, rtt);
     const bool again = contested_until_ != Time{} && now < contested_until_ + kContestTime;
     const Duration proof = std::max(again ? 0ns : kProofTime, kProofRounds * excess_.least);
+    // A crowd of our own flows keeps the round trip a little over the limit for much of the time.
+    const bool close = !again && excess_.least < limit() * 3 / 2;
+    if (close && (!starved || excess_.samples < kProofSamplesIfClose)) return false;
     if (excess_.samples < kProofSamples || now - excess_.since < proof) return false;
     base_ = excess_.least;
     // Such a flow lets the queue dip now and then, and with it the base.
@@ -44,6 +48,15 @@ class DelayModel {
     return true;
   }
 
+  /// The base may be a queue that was full whenever we looked. Takes the way for a short one, until `add` disproves it.
+  void doubt(Time now) noexcept {
+    if (base() <= kLeastLimit / 2 || now < next_doubt_) return;
+    base_ = kLeastLimit / 2;
+    contested_limit_ = {};
+    contested_until_ = {};
+    next_doubt_ = now + kContestTime;
+  }
+
  private:
   static constexpr Duration kUnknown = Duration::max();
   /// Software hosts vary by a good part of this, and send in bursts that take as long on a slow link.
@@ -51,11 +64,13 @@ class DelayModel {
   static constexpr Duration kProofTime = 50ms;
   static constexpr Duration kContestTime = 1s;
   static constexpr int kProofSamples = 4;
+  static constexpr int kProofSamplesIfClose = 32;
   static constexpr int kProofRounds = 8;
 
   Duration base_;
   Duration contested_limit_{};
   Time contested_until_;
+  Time next_doubt_;
   struct {
     Time since;
     Duration least{};

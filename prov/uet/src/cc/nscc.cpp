@@ -8,31 +8,36 @@ namespace {
 
 constexpr double kWindowsPerBdp = 1.5;
 /// The first window when the fabric has not been described.
-constexpr double kFirstWindow = 80 * kKiB;
+constexpr double kFirstWindow = 72 * kKiB;
 /// More than this, waiting in the hosts, only falls out of their caches.
 constexpr double kMostHostSlack = 1.5 * kMiB;
-constexpr double kLeastWindowInPackets = 1.0 / 64;
+constexpr double kLeastWindowInPackets = 1.0 / 16;
 constexpr double kPacedBelowPackets = 4;
 constexpr Duration kLongestPacingGap = 8ms;
 
 // Growth in a round trip, as a share of the geometric mean of the window and a packet.
-constexpr double kFairGain = 0.2;
-constexpr double kProportionalGain = 0.3;
+constexpr double kFairGain = 0.07;
+constexpr double kProportionalGain = 0.15;
 // Growth in a round trip while there is no queue, as a share of the window. It doubles with each such round.
 constexpr double kLeastFastGain = 1.0 / 8;
 constexpr double kMostFastGain = 1;
 constexpr double kFirstFastGain = 2;
 
-constexpr double kSmallWindowGain = 0.25;
 constexpr double kMostMarkWeight = 0.25;
 constexpr double kMarksOfManyPaths = 0.3;
 constexpr double kCutForMarks = 0.15;
 constexpr double kMarksOfCalm = 0.1;
+constexpr double kFullCutPackets = 2;
+constexpr double kStarvedPackets = 1.0 / 8;
 constexpr double kGamma = 0.8;
 constexpr double kLargestCut = 0.5;
 constexpr int kAdaptAboveTargets = 4;
 /// Less than this may be the link's own loss.
 constexpr double kHeavyLoss = 1.0 / 16;
+// A small window that loses this much shares a queue with many others.
+constexpr double kCrowdedBelowPackets = 32;
+constexpr double kCrowdedLoss = 0.12;
+constexpr double kLatelyPackets = 64;
 constexpr int kRoundsPerDrain = 16;
 constexpr int kRoundsThatASignalCounts = 16;
 constexpr Duration kFastRtt = 150us;
@@ -80,18 +85,23 @@ void Nscc::on_ack(const Feedback& feedback, Time now) noexcept {
   const auto size = static_cast<double>(feedback.size);
   if (feedback.rtt) {
     latest_rtt_ = *feedback.rtt;
-    if (delays_.add(latest_rtt_, now)) fast_gain_ = kMostFastGain;
+    if (delays_.add(latest_rtt_, window_ < kStarvedPackets * packet_size_, now)) fast_gain_ = kMostFastGain;
   }
   if (feedback.marked) signalling_rounds_ = kRoundsThatASignalCounts;
   marked_share_ += std::min(kMostMarkWeight, size / window_) * ((feedback.marked ? 1 : 0) - marked_share_);
   period_.delivered += size;
+  count_lately(size, false);
   quick_adapt(feedback.marked && latest_rtt_ > delays_.base() + kAdaptAboveTargets * delays_.marked_target(), now);
   if (feedback.sent < last_cut_) return;
 
   round_.delivered += size;
   round_.first_feedback = std::min(round_.first_feedback, now);
   round_.last_sent = feedback.sent;
-  if (feedback.rtt) round_.least_rtt = std::min(round_.least_rtt, latest_rtt_);
+  if (feedback.rtt) {
+    round_.least_rtt = std::min(round_.least_rtt, latest_rtt_);
+    round_.rtt_sum += latest_rtt_;
+    ++round_.samples;
+  }
   if (feedback.marked) {
     on_mark(now);
   } else if (feedback.penalty == 0 && window_was_filled()) {
@@ -101,6 +111,10 @@ void Nscc::on_ack(const Feedback& feedback, Time now) noexcept {
 }
 
 void Nscc::on_loss(std::size_t size, Time sent, Time now) noexcept {
+  count_lately(static_cast<double>(size), true);
+  const bool crowded = window_ < kCrowdedBelowPackets * packet_size_ &&
+                       lately_lost_ > std::max(2 * packet_size_, kCrowdedLoss * lately_settled_);
+  if (crowded) delays_.doubt(now);
   if (!note_loss(size, sent, now)) return;
   // Emptying our part of the queue costs no throughput, and where there is none, the loss was not our doing.
   const Duration queued = std::min(standing_rtt_, latest_rtt_);
@@ -112,6 +126,11 @@ void Nscc::on_loss(std::size_t size, Time sent, Time now) noexcept {
   }
   window_ = std::max(window_ - static_cast<double>(size), std::min(window_, packet_size_));
   end_round_if_complete(now);
+}
+
+void Nscc::on_silence(std::size_t size) noexcept {
+  on_withdrawal(size);
+  if (latest_rtt_ > 0ns) window_ = std::max(window_ - static_cast<double>(size), std::min(window_, packet_size_));
 }
 
 void Nscc::on_trim(std::size_t size, Time sent, Time now) noexcept {
@@ -175,7 +194,6 @@ void Nscc::increase(double size) noexcept {
   const double spare = delay < target ? 1 - Seconds{delay} / target : 0;
   const double packets = window_ / packet_size_;
   double gain = (kFairGain + kProportionalGain * std::min(1.0, spare)) / std::min(packets, std::sqrt(packets));
-  if (switches_signal()) gain *= std::min(1.0, kSmallWindowGain * std::max(1.0, std::sqrt(packets)));
   if (is_calm(standing) && latest_rtt_ <= delays_.limit() && !round_lost_much()) gain = std::max(gain, fast_gain_);
   window_ = std::min(window_ + gain * std::min(size, window_), ceiling_);
 }
@@ -188,8 +206,15 @@ void Nscc::on_mark(Time now) noexcept {
   const Duration delay = latest_rtt_ - delays_.base();
   const Duration target = delays_.marked_target();
   const double excess = delay > target ? std::min(kLargestCut, kGamma * (1 - Seconds{target} / delay)) : 0;
-  const double factor = 1 - marked_share_ * std::max(excess, kCutForMarks);
+  const double factor =
+      1 - marked_share_ * std::max(excess * std::min(1.0, window_ / (kPacedBelowPackets * packet_size_)), kCutForMarks);
   cut_to(window_ * factor, now);
+}
+
+void Nscc::count_lately(double size, bool lost) noexcept {
+  const double kept = std::max(0.0, 1 - size / (kLatelyPackets * packet_size_));
+  lately_lost_ = kept * lately_lost_ + (lost ? size : 0);
+  lately_settled_ = kept * lately_settled_ + size;
 }
 
 /// False if the packet left before the last cut, which has answered for it.
@@ -208,7 +233,7 @@ void Nscc::end_round_if_complete(Time now) noexcept {
   const double settled = round_.delivered + round_.lost;
   const double whole = std::min(window_, static_cast<double>(round_.most_in_flight));
   if (settled == 0 || (in_flight_ > 0 && settled < whole)) return;
-  if (round_.least_rtt != Duration::max()) standing_rtt_ = round_.least_rtt;
+  if (round_.samples > 0) standing_rtt_ = round_.least_rtt;
   const Seconds length = std::max(now - std::min(round_.last_sent, round_.first_feedback), 1ns);
   bdp_ = std::max(kBdpMemory * bdp_, round_.delivered * std::min(1.0, delays_.base() / length));
   ceiling_ = ceiling_for(std::max(bdp_, configured_bdp_));
@@ -216,9 +241,14 @@ void Nscc::end_round_if_complete(Time now) noexcept {
   signalling_rounds_ = std::max(0, signalling_rounds_ - 1);
   rounds_since_drain_ = std::min(kRoundsPerDrain, rounds_since_drain_ + 1);
 
-  if (round_.least_rtt != Duration::max() && standing_rtt_ > delays_.limit()) {
+  // The least would let a large window off: its own burst makes the queue that the others meet.
+  const Seconds typical = round_.rtt_sum / std::max(round_.samples, 1);
+  if (typical > delays_.limit()) {
     rounds_since_drain_ = 0;
-    const double factor = std::max(kLargestCut, Seconds{delays_.drained()} / standing_rtt_);
+    // The smaller a window the less it gives up, which evens out the shares of a crowd.
+    const double to_drain =
+        (1 - delays_.drained() / typical) * std::min(1.0, window_ / (kFullCutPackets * packet_size_));
+    const double factor = std::max(kLargestCut, 1 - std::max(to_drain, kGamma * (1 - delays_.limit() / typical)));
     // A sender that hardly uses its window has not made the queue.
     const double used = factor * std::min(window_, static_cast<double>(round_.most_in_flight));
     return cut_to(window_was_filled() ? factor * window_ : std::max(used, std::min(window_, kFirstWindow)), now);

@@ -39,6 +39,8 @@ class Nscc {
   void on_send(std::size_t size, Time now) noexcept;
   void on_ack(const Feedback& feedback, Time now) noexcept;
   void on_loss(std::size_t size, Time sent, Time now) noexcept;
+  /// Nothing at all comes back, which is more often a peer that is far away or not running than a queue.
+  void on_silence(std::size_t size) noexcept;
   void on_trim(std::size_t size, Time sent, Time now) noexcept;
   /// The packet left the network for a reason that says nothing of congestion.
   void on_withdrawal(std::size_t size) noexcept { in_flight_ -= size; }
@@ -54,6 +56,8 @@ class Nscc {
     double lost = 0;
     std::size_t most_in_flight = 0;
     Duration least_rtt = Duration::max();
+    Duration rtt_sum{};
+    int samples = 0;
     bool marked = false;
   };
   /// About a round trip of feedback, stale or not.
@@ -71,6 +75,7 @@ class Nscc {
   void quick_adapt(bool extreme_delay, Time now) noexcept;
   void increase(double size) noexcept;
   void on_mark(Time now) noexcept;
+  void count_lately(double size, bool lost) noexcept;
   bool note_loss(std::size_t size, Time sent, Time now) noexcept;
   void end_round_if_complete(Time now) noexcept;
   void cut_to(double window, Time now) noexcept;
@@ -93,6 +98,9 @@ class Nscc {
   double marked_share_ = 0;
   int signalling_rounds_ = 0;
   double bdp_ = 0;
+  /// Of the last few dozen packets.
+  double lately_lost_ = 0;
+  double lately_settled_ = 0;
 
   Round round_;
   std::size_t most_in_flight_before_ = 0;

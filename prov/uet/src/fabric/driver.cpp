@@ -11,6 +11,7 @@ namespace {
 
 /// An application that has not polled for this long has stopped.
 constexpr Duration kTick = 500us;
+constexpr Duration kLongestRound = 4ms;
 /// A socket that was read this recently has gathered little since.
 constexpr Duration kRecentRead = 10us;
 /// A packet that cannot have waited this long in the socket is taken to have just arrived.
@@ -167,6 +168,9 @@ void Driver::remove_region(std::uint64_t key) noexcept {
 
 void Driver::poll(bool has_completions) {
   const Call call{*this};
+  const Duration interval = std::min(call.now - last_poll_.load(std::memory_order_relaxed), kLongestRound);
+  poll_interval_.store(std::max(interval, poll_interval_.load(std::memory_order_relaxed) * 7 / 8),
+                       std::memory_order_relaxed);
   last_poll_.store(call.now, std::memory_order_relaxed);
   engine_->on_poll();
   if (has_completions && call.now - last_read_ < kRecentRead) return flush(call.now);
@@ -187,8 +191,11 @@ Counters Driver::counters() {
   return counters;
 }
 
-Driver::Wait Driver::help(Time now) noexcept {
-  const bool polling = now - last_poll_.load(std::memory_order_relaxed) < kTick;
+bool Driver::just_polled(Time now) const noexcept { return now - last_poll_.load(std::memory_order_relaxed) < kTick; }
+
+Driver::Wait Driver::help(Time now, bool polling_others) noexcept {
+  // One thread may take longer than a tick to go round its endpoints, and helping would only take its core.
+  const bool polling = just_polled(polling_others ? now - 2 * poll_interval_.load(std::memory_order_relaxed) : now);
   std::unique_lock lock{mutex_, std::try_to_lock};
   if (!lock) return {now + (polling ? kTick : kTick / 8)};
   helper_alarm_.reset();

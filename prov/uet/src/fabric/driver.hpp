@@ -71,8 +71,10 @@ class Driver final : public Receiver {
   };
   /// The most that it may be asked to wait for.
   std::span<const int> wait_fds() const noexcept { return datapath_->wait_fds(); }
-  /// Makes progress if the application has stopped doing so. Only the helper thread calls it.
-  Wait help(Time now) noexcept;
+  /// Makes progress if the application has stopped doing so. It is `polling_others` if it has just polled any endpoint.
+  /// Only the helper thread calls it.
+  Wait help(Time now, bool polling_others) noexcept;
+  bool just_polled(Time now) const noexcept;
 
  private:
   friend SharedReceives;
@@ -99,6 +101,8 @@ class Driver final : public Receiver {
   HelperThread& helper_;
   /// When the application last polled, which the helper reads without the lock.
   std::atomic<Time> last_poll_{};
+  /// The longest of the last few waits between polls.
+  std::atomic<Duration> poll_interval_{};
   Time last_send_;
   Time last_read_;
   /// No packet that is still to be read arrived before this.

@@ -48,8 +48,10 @@ void HelperThread::run() noexcept {
 
     fds_.assign(1, {.fd = wake_.get(), .events = POLLIN});
     Time deadline = kNever;
+    const bool polling = std::ranges::any_of(
+        drivers_, [now = std::chrono::steady_clock::now()](const Driver* each) { return each->just_polled(now); });
     for (Driver* driver : drivers_) {
-      const Driver::Wait wait = driver->help(std::chrono::steady_clock::now());
+      const Driver::Wait wait = driver->help(std::chrono::steady_clock::now(), polling);
       deadline = std::min(deadline, wait.deadline);
       for (const int fd : wait.fds) fds_.push_back({.fd = fd, .events = POLLIN});
     }

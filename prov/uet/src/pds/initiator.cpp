@@ -344,6 +344,8 @@ void Initiator::find_losses_by_probe(const Sack& sack, std::uint16_t opaque, Tim
       declare_lost(sack.base + i, &Counters::lost_by_probe, now);
       // Losses come in crowds, and until they are found they fill the window.
       if (opaque == probe_count_) next_probe_ = {};
+      next_timeout_ = {};
+      silent_timeouts_ = 0;
     }
   }
 }
@@ -436,9 +438,16 @@ Time Initiator::response_deadline() const noexcept {
 
 void Initiator::on_timeout(Time now) noexcept {
   if (oldest_in_flight().order >= newest_arrived_) {
-    declare_lost(transmissions_.front().psn, &Counters::lost_by_timeout, now);
-    // The packet may have arrived and its bytes be unreadable by now, and then only a probe can finish it.
-    if (!opening()) send_probe(transmissions_.front().psn, out_.rotate_entropy(), now);
+    Slot& oldest = *find(transmissions_.front());
+    ++out_.counters().lost_by_timeout;
+    congestion_.paths.on_timeout(oldest.entropy, congestion_.rtt.slow(0), now);
+    congestion_.nscc.on_silence(std::exchange(oldest.size, 0));
+    requeue(transmissions_.front().psn);
+    // These look for a path that works both ways. And if the packet has arrived, and its bytes are unreadable by now,
+    // only a probe can finish it.
+    for (int sent = 0; sent < kProbesIntoSilence && !opening(); ++sent) {
+      send_probe(transmissions_.front().psn, out_.rotate_entropy(), now);
+    }
     forget_settled_transmissions();
     must_send_ = true;
     ++silent_timeouts_;
