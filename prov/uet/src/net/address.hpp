@@ -14,7 +14,10 @@ struct Ip {
   static constexpr Ip v4(std::array<std::uint8_t, 4> octets) noexcept {
     return {{0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0xff, 0xff, octets[0], octets[1], octets[2], octets[3]}};
   }
-  constexpr bool is_v4() const noexcept { return std::equal(bytes.begin(), bytes.begin() + 12, v4({}).bytes.begin()); }
+  constexpr bool is_v4() const noexcept {
+    constexpr auto kOctets = std::bit_cast<std::uint64_t>(std::array<std::uint8_t, 8>{0, 0, 0, 0, 255, 255, 255, 255});
+    return words()[0] == 0 && (words()[1] & ~kOctets) == v4({}).words()[1];
+  }
   constexpr std::array<std::uint64_t, 2> words() const noexcept {
     return std::bit_cast<std::array<std::uint64_t, 2>>(bytes);
   }

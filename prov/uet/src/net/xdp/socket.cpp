@@ -12,6 +12,8 @@ namespace {
 constexpr std::uint32_t kContinues = 1;
 /// In copy mode one system call sends at most this many chunks.
 constexpr std::size_t kChunksPerKick = 32;
+constexpr std::uint32_t kCacheLine = 64;
+constexpr std::uint32_t kPrefetchSize = 4 * kCacheLine;
 
 }  // namespace
 
@@ -20,6 +22,10 @@ const xdp_desc* Socket::next_descriptor() noexcept {
   if (xsk_ring_cons__peek(&receive_ring_, 1, &index) == 0) return nullptr;
   const xdp_desc* descriptor = xsk_ring_cons__rx_desc(&receive_ring_, index);
   received_.push_back(descriptor->addr);
+  // Another core wrote it. Asking for the lines of a small packet together saves waiting for each in turn.
+  for (std::size_t offset = 0; offset < std::min(descriptor->len, kPrefetchSize); offset += kCacheLine) {
+    __builtin_prefetch(queue_.bytes_of(descriptor->addr + offset));
+  }
   return descriptor;
 }
 

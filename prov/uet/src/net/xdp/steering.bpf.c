@@ -100,9 +100,11 @@ static __always_inline int verifies(struct xdp_md* frame, const struct Datagram*
 
 /// A sender on this machine leaves only the pseudo-header's sum for a NIC to finish, and only the kernel knows whether
 /// to trust that. One finished checksum in 65,536 looks the same, and its packet must keep its place among the others.
-static __always_inline int only_the_kernel_can_verify(struct xdp_md* frame, const struct Datagram* datagram) {
+static __always_inline int only_the_kernel_can_verify(struct xdp_md* frame, const struct Datagram* datagram,
+                                                      const struct SteeringTarget* target) {
   if (datagram->checksum == 0) return 1;
-  return datagram->checksum == datagram->pseudo_header_sum && !(config.has_frags && verifies(frame, datagram));
+  if (datagram->checksum != datagram->pseudo_header_sum) return 0;
+  return !(config.has_frags && target->sees_single_packets && verifies(frame, datagram));
 }
 
 /// Over the Ethernet addresses, which have done their work. Not every driver or kernel has room for metadata.
@@ -117,7 +119,7 @@ static __always_inline int redirect(struct xdp_md* frame, const struct Datagram*
   const __u32 size = config.has_frags ? bpf_xdp_get_buff_len(frame) : frame->data_end - frame->data;
   if (size > target->largest_frame || frame->rx_queue_index >= config.queue_count) return XDP_PASS;
   const int trimmed = datagram->offset + datagram->length > size;
-  if (!trimmed && only_the_kernel_can_verify(frame, datagram)) return XDP_PASS;
+  if (!trimmed && only_the_kernel_can_verify(frame, datagram, target)) return XDP_PASS;
   return bpf_redirect_map(&sockets, target->slot * config.queue_count + frame->rx_queue_index, XDP_PASS);
 }
 

@@ -92,7 +92,7 @@ void Steering::add_socket(unsigned slot, unsigned queue, int socket) {
 
 void Steering::add_endpoint(const Address& address, unsigned slot, std::size_t largest_frame) {
   const SteeringKey key = key_of(address);
-  const SteeringTarget target{slot, static_cast<std::uint32_t>(largest_frame)};
+  const SteeringTarget target{slot, static_cast<std::uint32_t>(largest_frame), native_};
   check_errno(bpf_map_update_elem(map("endpoints"), &key, &target, BPF_ANY), "steering a port to AF_XDP");
 }
 

@@ -20,4 +20,6 @@ struct SteeringTarget {
   /// The endpoint's socket on queue Q is at `slot * queue_count + Q`.
   __u32 slot;
   __u32 largest_frame;
+  /// In generic mode a frame may be a whole segmented send, which only the kernel can take apart.
+  __u32 sees_single_packets;
 };

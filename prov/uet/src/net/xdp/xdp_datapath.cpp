@@ -15,6 +15,8 @@ constexpr Duration kBusyAfterUse = 1ms;
 constexpr unsigned kTurn = 32;
 /// Committed chunks wait for no more than this many others.
 constexpr std::size_t kChunksPerFlush = 16;
+/// A request up to this size is most often alone and awaited, so it leaves ahead of the caller's bookkeeping.
+constexpr std::size_t kUrgentSize = 512;
 
 class XdpDatapath final : public Datapath {
  public:
@@ -45,9 +47,14 @@ class XdpDatapath final : public Datapath {
                                 burst.destination,
                                 classes_.byte_for(burst.traffic_class)};
     for_each_packet(burst, [&](std::span<const iovec> pieces) { send_frame(addressing, pieces); });
+    const bool first = !std::exchange(gathering_, true);
+    if (first && burst.size <= kUrgentSize && burst.traffic_class == TrafficClass::kData) sender_.flush();
   }
 
-  bool flush() noexcept override { return sender_.flush(); }
+  bool flush() noexcept override {
+    gathering_ = false;
+    return sender_.flush();
+  }
 
   std::size_t max_packet_size(const Address& destination) noexcept override {
     const std::size_t by_kernel = kernel_->max_packet_size(destination);
@@ -217,6 +224,8 @@ class XdpDatapath final : public Datapath {
     Ip destination;
     std::optional<Hop> hop;
   } last_hop_;
+  /// Something was sent since the last `flush`.
+  bool gathering_ = false;
 
   std::size_t next_socket_ = 0;
   /// The packets that the rings may give before the kernel is asked, and those that it has given since it had none.
