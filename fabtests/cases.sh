@@ -2,7 +2,7 @@
 # cases.sh NETWORK "SET COMMAND"...: starts the processes of each case as runfabtests.sh would, in a lab whose host1 is
 # the server. Unlike that script it sleeps for no fixed time, and ends only what it started.
 here=$(dirname "$(realpath "$0")")
-source "$here/../prov/uet/test/system/common.sh"
+source "$here/../prov/uet/test/system/xdp/common.sh"
 
 # Only ends a case that would otherwise hang.
 readonly patience=120
@@ -17,10 +17,12 @@ mapfile -t settings < <(foreign_program_settings)
 # Many of the programs start by clearing a gibibyte, which huge pages make several times faster.
 settings+=(GLIBC_TUNABLES=glibc.malloc.hugetlb=1)
 
+datapath_of() { if [[ $network == xdp || $network/$1 == mixed/host2 ]]; then echo xdp; else echo udp; fi; }
+
 # start HOST COMMAND...: adds a process to the current case.
 start() {
-  lab on "$1" timeout --kill-after=5 "$patience" env "${settings[@]}" stdbuf -oL "${@:2}" \
-    >"$log-${#processes[@]}-$1.log" 2>&1 &
+  lab on "$1" timeout --kill-after=5 "$patience" env "${settings[@]}" FI_UET_DATAPATH="$(datapath_of "$1")" \
+    stdbuf -oL "${@:2}" >"$log-${#processes[@]}-$1.log" 2>&1 &
   processes+=($!)
 }
 
@@ -107,10 +109,22 @@ check_loss() {
     END { print (lost && !spared ? "PASS" : "FAIL") ": fabtests/lossy/every path lost packets (" lost " in all)" }'
 }
 
+# Otherwise an endpoint that had fallen back to UDP would look like success.
+check_datapaths() {
+  local host datapath percent verdict
+  for host in host1 host2; do
+    datapath=$(datapath_of "$host") percent=$(percent_by_xdp "$host") verdict=FAIL
+    if [[ ($datapath == xdp && $percent -ge 90) || ($datapath == udp && $percent -le 5) ]]; then verdict=PASS; fi
+    echo "$verdict: fabtests/$network/$host sent by $datapath ($percent% of its bytes went around the kernel)"
+  done
+}
+
 shopt -s extglob
 network=$1
+if [[ $network == @(xdp|mixed) ]]; then count_kernel_output host1 host2; fi
 for line in "${@:2}"; do
   read -ra words <<<"$line"
   run_case "${words[@]}"
 done
-if [[ $network == lossy ]] && $CHECK_LOSS; then check_loss; fi
+if [[ $network == lossy ]] && $CHECK_NETWORK; then check_loss; fi
+if [[ $network == @(xdp|mixed) ]] && $CHECK_NETWORK; then check_datapaths; fi

@@ -7,14 +7,14 @@ readonly demo_packages=(
   libboost-dev libfabric-dev libnl-3-dev libnl-route-3-dev robin-map-dev
   clang libbpf-dev libxdp-dev
   libisal-dev libssl-dev
-  libbenchmark-dev libcli11-dev
+  libbenchmark-dev libcli11-dev nlohmann-json3-dev
   hostname iproute2 mount nftables procps util-linux
   hpcc openmpi-bin
 )
 # shellcheck disable=SC2034
 readonly test_packages=(
   "${demo_packages[@]}"
-  libfabric-bin libgmock-dev libgtest-dev libopenmpi-dev nlohmann-json3-dev tshark xz-utils
+  ethtool iputils-ping libfabric-bin libgmock-dev libgtest-dev libopenmpi-dev tshark xz-utils
 )
 
 install_missing() {

@@ -64,5 +64,16 @@ TEST_P(Datapath, GarbageIsCountedAndDropped) {
   pair.transfer(kMiB);
 }
 
+// The tests are root only in a user namespace.
+TEST(WithoutPrivilege, AskingForXdpFailsAndNamesWhatIsMissing) {
+  set("FI_UET_DATAPATH", "xdp");
+  const Site site;
+  fid_ep* endpoint = nullptr;
+  testing::internal::CaptureStderr();
+  EXPECT_EQ(fi_endpoint(site.domain.get(), site.info.get(), &endpoint, nullptr), -FI_EINVAL);
+  EXPECT_THAT(testing::internal::GetCapturedStderr(),
+              testing::ContainsRegex("FI_UET_DATAPATH=xdp needs (CAP_BPF|.*CONFIG_XDP_SOCKETS|.*--enable-xdp)"));
+}
+
 }  // namespace
 }  // namespace uet::test

@@ -5,6 +5,8 @@
 #include <chrono>
 #include <thread>
 
+#include "test/fabric/cables.hpp"
+
 namespace uet::test {
 namespace {
 
@@ -76,10 +78,25 @@ Site::Site(const Options& options) {
   hints->ep_attr->type = options.type;
   hints->ep_attr->tx_ctx_cnt = hints->ep_attr->rx_ctx_cnt = options.contexts;
   hints->domain_attr->mr_mode = options.mr_mode;
-  info = get_info({hints.get(), options.host, options.service, FI_SOURCE, options.version});
+  std::string host = options.host != nullptr ? options.host : "";
+  if (Cables& cables = Cables::instance(); cables.in_use() && (host == "127.0.0.1" || host == "::1")) {
+    const Cable cable = cables.add(host != "::1");
+    host = net::to_string(cable.ip);
+    on_xdp = cables.gets_xdp(cable);
+    choose_datapath();
+  }
+  info = get_info({hints.get(), host.empty() ? nullptr : host.c_str(), options.service, FI_SOURCE, options.version});
   if (!info) throw std::runtime_error{"the provider offers nothing"};
   fabric = make<fid_fabric>([&](auto** out) { return fi_fabric(info->fabric_attr, out, nullptr); });
   domain = make<fid_domain>([&](auto** out) { return fi_domain(fabric.get(), info.get(), out, nullptr); });
+}
+
+void Site::choose_datapath() const {
+  if (!Cables::instance().in_use()) return;
+  // Setting it needlessly would race with the threads of some tests.
+  const char* current = std::getenv("FI_UET_DATAPATH");
+  const std::string wanted = on_xdp ? "xdp" : "udp";
+  if (current == nullptr || current != wanted) set("FI_UET_DATAPATH", wanted);
 }
 
 Owned<fid_av> Site::open_av(fi_av_attr attr) const {
@@ -95,6 +112,7 @@ Owned<fid_eq> Site::open_eq(fi_eq_attr attr) const {
 }
 
 Owned<fid_ep> Site::open_endpoint() const {
+  choose_datapath();
   return make<fid_ep>([&](auto** out) { return fi_endpoint(domain.get(), info.get(), out, nullptr); });
 }
 
@@ -152,6 +170,16 @@ Node::Node(const Options& options) : Site{options}, av{open_av()}, cq{open_cq(op
     check(fi_ep_bind(ep(), &cntr(event)->fid, event));
   }
   check(fi_enable(ep()));
+}
+
+Node::~Node() try {
+  if (!Cables::instance().in_use() || !endpoint) return;
+  EXPECT_EQ(counter("xdp_queues"), on_xdp ? 1U : 0U);
+  EXPECT_EQ(counter("rx_bad_checksums"), 0U);
+  if (on_xdp) Cables::instance().count({counter("tx_packets"), counter("tx_xdp_packets")});
+} catch (const std::exception& error) {
+  ADD_FAILURE() << error.what();
+  return;
 }
 
 std::uint64_t Node::counter(std::string_view name) const {

@@ -93,6 +93,10 @@ struct Site {
   Owned<fid_mr> open_region(Buffer& memory, std::uint64_t key, std::uint64_t access = FI_REMOTE_READ | FI_REMOTE_WRITE,
                             std::uint64_t flags = 0) const;
 
+  /// Has the next endpoint take this site's datapath.
+  void choose_datapath() const;
+
+  bool on_xdp = false;
   Owned<fi_info> info;
   Owned<fid_fabric> fabric;
   Owned<fid_domain> domain;
@@ -113,6 +117,8 @@ Entry next_entry(const Owned<fid_cq>& cq);
 /// An enabled endpoint with a site, an address vector and a completion queue to itself.
 struct Node : Site {
   explicit Node(const Options& options = {});
+  /// On cables, checks which datapath it had.
+  ~Node();
 
   fi_addr_t insert(const Node& peer) const { return test::insert(av, name_of(peer.endpoint)); }
   fid_ep* ep() const { return endpoint.get(); }

@@ -1,9 +1,9 @@
 #include "test/fabric/host.hpp"
 
 #include <cstdio>
-#include <filesystem>
 
 #include "net/netlink/subnet.hpp"
+#include "test/fabric/cables.hpp"
 
 namespace uet::test {
 
@@ -33,9 +33,10 @@ void add_address(const std::string& name, const std::string& address) {
 }
 
 void drop_every(unsigned n) {
-  run("PATH=$PATH:/usr/sbin nft 'add table inet loss; add chain inet loss in { type filter hook input priority 0; };"
-      " add rule inet loss in meta l4proto udp numgen inc mod " +
-      std::to_string(n) + " == 0 drop'");
+  const std::string rule = "meta l4proto udp numgen inc mod " + std::to_string(n) + " == 0 drop";
+  if (Cables::instance().in_use()) return Cables::on_bridge(rule);
+  const std::string chain = "add table inet loss; add chain inet loss in { type filter hook input priority 0; }";
+  run("nft '" + chain + "; add rule inet loss in " + rule + "'");
 }
 
 void set(const std::string& setting, const std::string& value) {
@@ -49,19 +50,6 @@ FileDescriptor bind_udp(const net::Address& local) {
   FileDescriptor socket{check_errno(::socket(name.family(), SOCK_DGRAM | SOCK_CLOEXEC, 0), "socket")};
   check_errno(bind(socket.get(), name.get(), name.size()), "bind");
   return socket;
-}
-
-std::vector<int> udp_sockets() {
-  std::vector<int> sockets;
-  for (const auto& entry : std::filesystem::directory_iterator{"/proc/self/fd"}) {
-    const int fd = std::stoi(entry.path().filename());
-    int protocol = 0;
-    socklen_t size = sizeof protocol;
-    if (getsockopt(fd, SOL_SOCKET, SO_PROTOCOL, &protocol, &size) == 0 && protocol == IPPROTO_UDP) {
-      sockets.push_back(fd);
-    }
-  }
-  return sockets;
 }
 
 }  // namespace uet::test

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "bench/udp_sockets.hpp"
 #include "net/socket_address.hpp"
 #include "util/file_descriptor.hpp"
 
@@ -28,7 +29,6 @@ net::Address address(const std::string& host, std::uint16_t port);
 /// Holds a UDP port and never answers.
 FileDescriptor bind_udp(const net::Address& local);
 
-/// The descriptors of all the process's UDP sockets.
-std::vector<int> udp_sockets();
+using bench::udp_sockets;
 
 }  // namespace uet::test

@@ -4,10 +4,6 @@
 namespace uet::test {
 namespace {
 
-using fabric::kBytes;
-using fabric::kCount;
-using fabric::kNanoseconds;
-using fabric::parse_quantity;
 using testing::HasSubstr;
 
 TEST(Quantity, ReadsWhatPeopleType) {
