@@ -23,23 +23,26 @@ constexpr double kLeastFastGain = 1.0 / 8;
 constexpr double kMostFastGain = 1;
 constexpr double kFirstFastGain = 2;
 
-constexpr double kMostMarkWeight = 0.25;
-constexpr double kMarksOfManyPaths = 0.3;
-constexpr double kCutForMarks = 0.15;
-constexpr double kMarksOfCalm = 0.1;
-constexpr double kFullCutPackets = 2;
-constexpr double kStarvedPackets = 1.0 / 8;
 constexpr double kGamma = 0.8;
 constexpr double kLargestCut = 0.5;
+constexpr double kFullCutPackets = 2;
+constexpr int kRoundsPerDrain = 16;
 constexpr int kAdaptAboveTargets = 4;
+
+// Shares of the ACKs that are marked, and what one ACK may count for in that.
+constexpr double kMarksOfCalm = 0.1;
+constexpr double kMarksOfManyPaths = 0.3;
+constexpr double kMostMarkWeight = 0.25;
+constexpr double kCutForMarks = 0.15;
+constexpr int kRoundsThatASignalCounts = 16;
+
 /// Less than this may be the link's own loss.
 constexpr double kHeavyLoss = 1.0 / 16;
 // A small window that loses this much shares a queue with many others.
 constexpr double kCrowdedBelowPackets = 32;
 constexpr double kCrowdedLoss = 0.12;
 constexpr double kLatelyPackets = 64;
-constexpr int kRoundsPerDrain = 16;
-constexpr int kRoundsThatASignalCounts = 16;
+
 constexpr Duration kFastRtt = 150us;
 constexpr Duration kCutMemory = 20ms;
 constexpr double kBdpMemory = 0.75;
@@ -62,7 +65,7 @@ Nscc::Nscc(const Settings& settings, std::size_t packet_size) noexcept
 }
 
 Time Nscc::paced_send() const noexcept {
-  if (static_cast<double>(in_flight_) >= window_ || window_ >= kPacedBelowPackets * packet_size_) return kNever;
+  if (static_cast<double>(in_flight_) >= window_ || packets() >= kPacedBelowPackets) return kNever;
   const Seconds gap = std::min(latest_rtt_, delays_.limit()) * (last_size_ / window_);
   return last_send_ + std::min(kLongestPacingGap, std::chrono::ceil<Duration>(gap));
 }
@@ -85,7 +88,7 @@ void Nscc::on_ack(const Feedback& feedback, Time now) noexcept {
   const auto size = static_cast<double>(feedback.size);
   if (feedback.rtt) {
     latest_rtt_ = *feedback.rtt;
-    if (delays_.add(latest_rtt_, window_ < kStarvedPackets * packet_size_, now)) fast_gain_ = kMostFastGain;
+    if (delays_.add(latest_rtt_, packets(), now)) fast_gain_ = kMostFastGain;
   }
   if (feedback.marked) signalling_rounds_ = kRoundsThatASignalCounts;
   marked_share_ += std::min(kMostMarkWeight, size / window_) * ((feedback.marked ? 1 : 0) - marked_share_);
@@ -112,8 +115,8 @@ void Nscc::on_ack(const Feedback& feedback, Time now) noexcept {
 
 void Nscc::on_loss(std::size_t size, Time sent, Time now) noexcept {
   count_lately(static_cast<double>(size), true);
-  const bool crowded = window_ < kCrowdedBelowPackets * packet_size_ &&
-                       lately_lost_ > std::max(2 * packet_size_, kCrowdedLoss * lately_settled_);
+  const bool crowded =
+      packets() < kCrowdedBelowPackets && lately_lost_ > std::max(2 * packet_size_, kCrowdedLoss * lately_settled_);
   if (crowded) delays_.doubt(now);
   if (!note_loss(size, sent, now)) return;
   // Emptying our part of the queue costs no throughput, and where there is none, the loss was not our doing.
@@ -192,8 +195,7 @@ void Nscc::increase(double size) noexcept {
   const Duration target = switches_signal() ? delays_.marked_target() : delays_.limit() - delays_.base();
   const Duration delay = latest_rtt_ - delays_.base();
   const double spare = delay < target ? 1 - Seconds{delay} / target : 0;
-  const double packets = window_ / packet_size_;
-  double gain = (kFairGain + kProportionalGain * std::min(1.0, spare)) / std::min(packets, std::sqrt(packets));
+  double gain = (kFairGain + kProportionalGain * std::min(1.0, spare)) / std::min(packets(), std::sqrt(packets()));
   if (is_calm(standing) && latest_rtt_ <= delays_.limit() && !round_lost_much()) gain = std::max(gain, fast_gain_);
   window_ = std::min(window_ + gain * std::min(size, window_), ceiling_);
 }
@@ -207,7 +209,7 @@ void Nscc::on_mark(Time now) noexcept {
   const Duration target = delays_.marked_target();
   const double excess = delay > target ? std::min(kLargestCut, kGamma * (1 - Seconds{target} / delay)) : 0;
   const double factor =
-      1 - marked_share_ * std::max(excess * std::min(1.0, window_ / (kPacedBelowPackets * packet_size_)), kCutForMarks);
+      1 - marked_share_ * std::max(excess * std::min(1.0, packets() / kPacedBelowPackets), kCutForMarks);
   cut_to(window_ * factor, now);
 }
 
@@ -246,8 +248,7 @@ void Nscc::end_round_if_complete(Time now) noexcept {
   if (typical > delays_.limit()) {
     rounds_since_drain_ = 0;
     // The smaller a window the less it gives up, which evens out the shares of a crowd.
-    const double to_drain =
-        (1 - delays_.drained() / typical) * std::min(1.0, window_ / (kFullCutPackets * packet_size_));
+    const double to_drain = (1 - delays_.drained() / typical) * std::min(1.0, packets() / kFullCutPackets);
     const double factor = std::max(kLargestCut, 1 - std::max(to_drain, kGamma * (1 - delays_.limit() / typical)));
     // A sender that hardly uses its window has not made the queue.
     const double used = factor * std::min(window_, static_cast<double>(round_.most_in_flight));

@@ -67,6 +67,7 @@ class Nscc {
     double lost = 0;
   };
 
+  double packets() const noexcept { return window_ / packet_size_; }
   bool switches_signal() const noexcept { return signalling_rounds_ > 0; }
   bool is_calm(Duration rtt) const noexcept;
   bool window_was_filled() const noexcept;
