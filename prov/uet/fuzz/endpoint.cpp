@@ -18,9 +18,8 @@ Enum take_up_to(Input& input, Enum last) {
 
 }  // namespace
 
-Endpoint::Endpoint(const net::Address& address, const core::Config& config, bool trusts_data,
-                   std::deque<Datagram>& wire)
-    : address_{address}, config_{config}, trusts_data_{trusts_data}, wire_{wire} {
+Endpoint::Endpoint(const net::Address& address, core::Config config, bool trusts_data, std::deque<Datagram>& wire)
+    : address_{address}, config_{std::move(config)}, trusts_data_{trusts_data}, wire_{wire} {
   config_.security.local_ip = address.ip;
   restart();
 }

@@ -21,7 +21,7 @@ struct Datagram {
 class Endpoint final : private net::PacketSink, private ses::CompletionSink {
  public:
   /// `trusts_data` if nothing that is changed on its way should be delivered.
-  Endpoint(const net::Address& address, const core::Config& config, bool trusts_data, std::deque<Datagram>& wire);
+  Endpoint(const net::Address& address, core::Config config, bool trusts_data, std::deque<Datagram>& wire);
 
   const net::Address& address() const noexcept { return address_; }
   core::Engine& engine() noexcept { return *engine_; }

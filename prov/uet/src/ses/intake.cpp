@@ -22,17 +22,11 @@ void Intake::close() {
   for (const auto& each : inboxes_) each->close();
 }
 
-JobId Intake::admitted_job(const Envelope& envelope) const noexcept {
-  return envelope.is_access() ? regions_.job_of(envelope.tag).value_or(services_.job) : services_.job;
-}
-
-bool Intake::admits(const net::Address& from, const Envelope& envelope) noexcept {
-  if (envelope.job == admitted_job(envelope)) return true;
+void Intake::note_wrong_job(const net::Address& from) noexcept {
   // Ever more seldom, so that a stranger cannot fill the log.
   if (std::has_single_bit(++counters_.rx_wrong_job)) {
     services_.sink->warn(from, "is refused: its JobID, from FI_UET_JOB_ID or an auth_key, is not ours");
   }
-  return false;
 }
 
 bool Intake::expects(const net::Address& from, const Envelope& envelope) noexcept {

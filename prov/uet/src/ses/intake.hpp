@@ -20,7 +20,12 @@ class Intake {
   void close();
 
   /// Whether the buffer that the message is for admits its job. If not, that is counted and logged.
-  bool admits(const net::Address& from, const Envelope& envelope) noexcept;
+  bool admits(const net::Address& from, const Envelope& envelope) noexcept {
+    const JobId admitted = envelope.is_access() ? regions_.job_of(envelope.tag).value_or(services_.job) : services_.job;
+    if (envelope.job != admitted) [[unlikely]]
+      note_wrong_job(from);
+    return envelope.job == admitted;
+  }
 
   /// Whether it takes only the messages that it `expects`.
   bool full() const noexcept { return counters_.unexpected_messages >= max_unexpected_; }
@@ -39,7 +44,7 @@ class Intake {
   }
 
  private:
-  JobId admitted_job(const Envelope& envelope) const noexcept;
+  void note_wrong_job(const net::Address& from) noexcept;
 
   Services& services_;
   Counters& counters_;

@@ -65,12 +65,16 @@ class Regions {
     Region* region = nullptr;  ///< May be null for an access of no bytes, which always succeeds.
   };
 
-  void add(const RegionDescription& description) { regions_[description.key] = std::make_unique<Region>(description); }
+  void add(const RegionDescription& description) {
+    regions_[description.key] = std::make_unique<Region>(description);
+    any_had_a_job_ = any_had_a_job_ || description.job;
+  }
   /// Its memory is never touched again.
   void remove(std::uint64_t key) noexcept { regions_.erase(key); }
 
   /// Nothing if there is no such region, or it admits its endpoint's job.
   std::optional<JobId> job_of(std::uint64_t key) const noexcept {
+    if (!any_had_a_job_) return std::nullopt;
     const auto found = regions_.find(key);
     return found == regions_.end() ? std::nullopt : found->second->job();
   }
@@ -85,6 +89,7 @@ class Regions {
 
  private:
   HashMap<std::uint64_t, std::unique_ptr<Region>> regions_;
+  bool any_had_a_job_ = false;  ///< Seldom, which spares each access a look-up.
 };
 
 }  // namespace uet::ses

@@ -8,6 +8,9 @@ using wire::SessionId;
 
 static_assert(Settings::kSealedOverhead == wire::Tss::kSize + wire::Tss::kTagSize);
 
+/// OpenSSL starts on each piece so slowly that packets up to this size are quicker joined first.
+constexpr std::size_t kGatherLimit = 2 * kKiB;
+
 /// Nothing answers an answer, so silence after one means nothing.
 bool expects_answer(const net::Burst& burst) noexcept {
   const iovec& first = burst.pieces.front();
@@ -162,7 +165,12 @@ void CipherLayer::greet(const net::Address& peer, const Session::End& ours, Gree
 }
 
 void CipherLayer::send_sealed(Session& session, const net::Burst& burst) {
-  forward(burst, [&](std::span<const iovec> pieces, MutableBytes room) { session.seal(pieces, room, now()); });
+  forward(burst, [&](std::span<const iovec> pieces, MutableBytes room) {
+    if (room.size() > kGatherLimit) return session.seal(pieces, room, now());
+    const iovec whole{&room[wire::Tss::kSize], room.size() - Settings::kSealedOverhead};
+    gather(pieces, static_cast<std::byte*>(whole.iov_base));
+    session.seal({&whole, 1}, room, now());
+  });
   if (burst.size > 0 && expects_answer(burst)) session.expect_answer(now());
 }
 

@@ -29,8 +29,8 @@ class Session {
   };
   enum class Verdict : std::uint8_t { kAuthentic, kReplayed, kForged };
 
-  Session(const Terms& terms, Counters& counters, Time now)
-      : terms_{terms}, counters_{counters}, began_{now}, last_heard_{now}, last_sent_{now} {}
+  Session(Terms terms, Counters& counters, Time now)
+      : terms_{std::move(terms)}, counters_{counters}, began_{now}, last_heard_{now}, last_sent_{now} {}
 
   const Terms& terms() const noexcept { return terms_; }
 

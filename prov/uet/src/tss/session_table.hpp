@@ -12,7 +12,7 @@ class SessionTable {
   /// Greetings can be recorded and played again, so only this many of the sessions that they open may go unused.
   static constexpr std::size_t kMostUnconfirmed = 16'384;
 
-  explicit SessionTable(Counters& counters) noexcept : counters_{counters} {}
+  explicit SessionTable(Counters& counters) : counters_{counters} {}
 
   bool empty() const noexcept { return by_id_.empty(); }
   Session* find(wire::SessionId id) const noexcept {

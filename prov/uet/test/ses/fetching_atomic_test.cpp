@@ -20,9 +20,7 @@ TEST(FetchingAtomic, NeedsItsOperandsNoLongerOnceItsReplyHasCome) {
   cluster.recording.clear();
   cluster.network.run_for(100ms);
   EXPECT_GT(std::ranges::count_if(cluster.recording, is_request), 0);
-  for (const sim::Packet& packet : cluster.recording) {
-    EXPECT_TRUE(std::ranges::search_n(packet.bytes, 16, std::byte{'s'}).empty());
-  }
+  EXPECT_EQ(std::ranges::count_if(cluster.recording, shows_secret), 0);
 }
 
 }  // namespace

@@ -11,6 +11,11 @@ namespace uet::test {
 
 inline bool is_greeting(const sim::Packet& packet) { return tss::Greeting::parse(packet.bytes).has_value(); }
 
+/// Whether it has a run of the letter with which tests fill what must not be seen.
+inline bool shows_secret(const sim::Packet& packet) {
+  return std::search_n(packet.bytes.begin(), packet.bytes.end(), 8, std::byte{'s'}) != packet.bytes.end();
+}
+
 inline core::Config keyed(const std::shared_ptr<SeededKeys>& keys, core::Config config = {}) {
   config.security.keys = keys;
   return config;

@@ -20,8 +20,10 @@ TEST(KeyText, MayHaveCommentsSpacesAndAnotherSystemsLineEnds) {
 TEST(KeyText, ThatIsWrongIsRefusedWithoutBeingQuoted) {
   const std::string key{kCountingKey};
   const std::string line = key + "\n";
-  for (const std::string& text : {std::string{}, "# " + key, key.substr(1), key + "0", key.substr(1) + "g", key + key,
-                                  line + line + line, std::string(64, '0'), line + '\0'}) {
+  const std::vector<std::string> texts{std::string{},      "# " + key,           key.substr(1),
+                                       key + "0",          key.substr(1) + "g",  key + key,
+                                       line + line + line, std::string(64, '0'), line + '\0'};
+  for (const std::string& text : texts) {
     EXPECT_THAT([&] { tss::parse_keys(text); },
                 testing::ThrowsMessage<std::invalid_argument>(testing::Not(testing::HasSubstr("0a0b"))));
   }

@@ -20,7 +20,7 @@ TEST(Tss, CostsOneRoundTripAndShowsNothingOfAMessage) {
   for (const sim::Packet& packet : pair.recording) {
     EXPECT_EQ(type_of(packet), wire::PdsType::kTss);
     EXPECT_LE(packet.bytes.size(), 1472U);
-    EXPECT_TRUE(std::ranges::search_n(packet.bytes, 8, std::byte{'s'}).empty());
+    EXPECT_FALSE(shows_secret(packet));
   }
   pair.expect_idle_without_state();
 }
