@@ -13,6 +13,9 @@ void Network::send(Packet packet) {
     ++tally_.dropped;
     return;
   }
+  if (packet.traffic_class == net::TrafficClass::kData && chance(options_.trimming, random())) {
+    treatment.trim = net::Trim::kInFabric;
+  }
   if (treatment.trim != net::Trim::kNone) {
     ++tally_.trimmed;
     packet.trim_at(treatment.trim);

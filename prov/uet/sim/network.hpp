@@ -33,6 +33,7 @@ class Network final : public World {
     double loss = 0;
     double duplication = 0;
     double marking = 0;
+    double trimming = 0;
     /// Starts PSNs and message numbers just short of their wrap.
     bool near_wrap = false;
     bool sprays_each_packet = false;

@@ -17,12 +17,13 @@ constexpr Duration kContestTime = 1s;
 constexpr Duration kFlatTime = 200ms;
 constexpr int kFlatSamples = 16;
 constexpr int kRoundTripsPerFlatSpread = 16;
-/// A larger window may be filling a long queue so slowly that the round trip seems flat.
+/// Unless it is small or swings this much, a window may be filling a long queue so slowly that it seems flat.
 constexpr double kFlatBelowPackets = 32;
+constexpr double kFlatSwing = 1.25;
 
 }  // namespace
 
-void DelayModel::Run::add(bool too_long, Duration rtt, Time now) noexcept {
+void DelayModel::Run::add(bool too_long, Duration rtt, double packets, Time now) noexcept {
   if (!too_long) {
     *this = {};
     return;
@@ -32,14 +33,16 @@ void DelayModel::Run::add(bool too_long, Duration rtt, Time now) noexcept {
   if (now - rtt < since) return;
   least = std::min(least, rtt);
   sum += rtt;
+  least_packets = std::min(least_packets, packets);
+  most_packets = std::max(most_packets, packets);
   ++samples;
 }
 
 bool DelayModel::add(Duration rtt, double packets, Time now) noexcept {
   base_ = std::min(base_, rtt);
   if (now >= contested_until_) contested_limit_ = {};
-  over_limit_.add(rtt > limit(), rtt, now);
-  over_calm_.add(rtt > std::max(calm(), drained()) && packets < kFlatBelowPackets, rtt, now);
+  over_limit_.add(rtt > limit(), rtt, packets, now);
+  over_calm_.add(rtt > std::max(calm(), drained()), rtt, packets, now);
 
   if (stays_over_limit(packets, now)) {
     raise(over_limit_.least);
@@ -73,6 +76,7 @@ bool DelayModel::stays_flat(Time now) noexcept {
   if (over_calm_.samples < kFlatSamples || now - over_calm_.since < kFlatTime) return false;
   const Run run = std::exchange(over_calm_, {});
   if (run.sum / run.samples - run.least > run.least / kRoundTripsPerFlatSpread) return false;
+  if (run.least_packets >= kFlatBelowPackets && run.most_packets < kFlatSwing * run.least_packets) return false;
   raise(run.least);
   return true;
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <limits>
 
 #include "util/time.hpp"
 
@@ -31,12 +32,14 @@ class DelayModel {
  private:
   /// Samples in a row that were all too long.
   struct Run {
-    void add(bool too_long, Duration rtt, Time now) noexcept;
+    void add(bool too_long, Duration rtt, double packets, Time now) noexcept;
 
     Time since = kNever;
     Duration least = Duration::max();
     Duration sum{};
     int samples = 0;
+    double least_packets = std::numeric_limits<double>::max();
+    double most_packets = 0;
   };
 
   static constexpr Duration kUnknown = Duration::max();

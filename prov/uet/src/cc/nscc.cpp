@@ -172,7 +172,8 @@ void Nscc::obey_receiver(const Feedback& feedback, Time now) noexcept {
     penalized_until_ = now + kPenaltyMemory;
     fast_gain_ = 0;
     const double penalty = feedback.penalty * kPenaltyUnit * static_cast<double>(feedback.size);
-    window_ = std::min(window_, std::max(packet_size_, std::min(window_, static_cast<double>(in_flight_)) - penalty));
+    const auto used = static_cast<double>(std::max(round_.most_in_flight, most_in_flight_before_));
+    window_ = std::min(window_, std::max(packet_size_, std::min(window_, used) - penalty));
   } else if (feedback.restore) {
     window_ = std::clamp(std::exchange(saved_window_, 0), window_, std::max(window_, ceiling_));
   }

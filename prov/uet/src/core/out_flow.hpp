@@ -54,6 +54,7 @@ class OutFlow {
     /// Part of what the flow had under way has been taken in since this PDC was last empty.
     bool partly_delivered = false;
   };
+  static constexpr Duration kMtuCheckAfterLoss = 1ms;
   static constexpr std::array kLanes{ses::Lane::kSmall, ses::Lane::kBulk};
 
   std::optional<Pdc>& pdc(ses::Lane lane) noexcept { return pdcs_[static_cast<std::size_t>(lane)]; }

@@ -1,8 +1,3 @@
-// Loss detection. Spraying reorders packets, so a hole alone proves nothing. A packet is lost when
-//  1. a later one with the same entropy value has arrived,
-//  2. a probe was answered that followed it on its path, or followed it by more than any path's round trip, or
-//  3. the retransmission timeout has passed. While the peer is silent that costs one packet at a time, since a peer
-//     that is merely not running has lost nothing.
 #pragma once
 
 #include <boost/circular_buffer.hpp>

@@ -13,6 +13,9 @@ TEST(Quantity, ReadsWhatPeopleType) {
   for (const char* text : {"90", "90s", "90 SEC", "1.5min", "90000ms", "9e7us", "0.025h"}) {
     EXPECT_EQ(parse_quantity(text, kNanoseconds), 90'000'000'000U) << text;
   }
+  for (const char* text : {"25Gbit", "25 Gb/s", "25g", "25GbE", "25000 Mbps"}) {
+    EXPECT_EQ(parse_quantity(text, kBitsPerSecond), 25'000'000'000U) << text;
+  }
   EXPECT_EQ(parse_quantity("4M", kCount), 4 * kMiB);
 }
 
@@ -47,12 +50,22 @@ TEST(Settings, MayBeEmptyQuotedOrEndInACarriageReturn) {
 
 TEST(Settings, AWrongOneIsRefusedWithItsNameValueAndRange) {
   const std::vector<std::array<std::string, 3>> cases{
-      {"FI_UET_ENTROPY_PORTS", "256", "from 1 to 255"},   {"FI_UET_ENTROPY_PORTS", "0", "from 1 to 255"},
-      {"FI_UET_UNEXPECTED_BYTES", "lots", "a size"},      {"FI_UET_UNEXPECTED_MESSAGES", "-1", "a whole number"},
-      {"FI_UET_MAX_WINDOW", "1", "from 16KiB to 256MiB"}, {"FI_UET_IDLE_TIMEOUT", "1MiB", "a time"},
-      {"FI_UET_PEER_TIMEOUT", "0", "from 10ms to 24h"},   {"FI_UET_LINGER", "forever", "a time"},
-      {"FI_UET_PORT_RANGE", "6000-5000", "FIRST-LAST"},   {"FI_UET_PORT_RANGE", "1-70000", "FIRST-LAST"},
+      {"FI_UET_ENTROPY_PORTS", "256", "from 1 to 255"},
+      {"FI_UET_ENTROPY_PORTS", "0", "from 1 to 255"},
+      {"FI_UET_UNEXPECTED_BYTES", "lots", "a size"},
+      {"FI_UET_UNEXPECTED_MESSAGES", "-1", "a whole number"},
+      {"FI_UET_MAX_WINDOW", "1", "from 16KiB to 256MiB"},
+      {"FI_UET_IDLE_TIMEOUT", "1MiB", "a time"},
+      {"FI_UET_PEER_TIMEOUT", "0", "from 10ms to 24h"},
+      {"FI_UET_LINGER", "forever", "a time"},
+      {"FI_UET_PORT_RANGE", "6000-5000", "FIRST-LAST"},
+      {"FI_UET_PORT_RANGE", "1-70000", "FIRST-LAST"},
       {"FI_UET_PORT_RANGE", "5000-", "FIRST-LAST"},
+      {"FI_UET_CONGESTION", "cubic", "nscc, rccc or both"},
+      {"FI_UET_TRIMMING", "maybe", "yes, no"},
+      {"FI_UET_LINK_RATE", "100", "from 1Mbit to 10Tbit"},
+      {"FI_UET_BASE_RTT", "20", "from 0 to 1s"},
+      {"FI_UET_DSCP_DATA", "64", "from 0 to 63"},
   };
   for (const auto& [name, value, allowed] : cases) {
     set(name, value);
@@ -62,6 +75,15 @@ TEST(Settings, AWrongOneIsRefusedWithItsNameValueAndRange) {
                 testing::AllOf(HasSubstr(name), HasSubstr('"' + value + '"'), HasSubstr(allowed)));
     set(name, "");
   }
+}
+
+TEST(Settings, ADscpCannotStandForBothWholeAndTrimmedPackets) {
+  set("FI_UET_DSCP_DATA", "8");
+  EXPECT_TRUE(get_info());
+  set("FI_UET_TRIMMING", "On");
+  testing::internal::CaptureStderr();
+  EXPECT_FALSE(get_info());
+  EXPECT_THAT(testing::internal::GetCapturedStderr(), HasSubstr("DSCP 8 is for trimmed packets"));
 }
 
 TEST(Settings, EndpointsListenInThePortRangeUntilItIsFull) {

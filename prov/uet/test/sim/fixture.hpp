@@ -39,9 +39,7 @@ wire::View<Layout> header_of(const sim::Packet& packet, std::size_t offset = 0) 
 inline wire::PdsType type_of(const sim::Packet& packet) {
   return header_of<wire::Prologue>(packet)[wire::Prologue::kType];
 }
-inline bool is_request(const sim::Packet& packet) {
-  return type_of(packet) == wire::PdsType::kRudRequest || type_of(packet) == wire::PdsType::kRodRequest;
-}
+inline bool is_request(const sim::Packet& packet) { return wire::is_pdc_request(type_of(packet)); }
 inline bool is_ack(const sim::Packet& packet) { return type_of(packet) == wire::PdsType::kAckCc; }
 inline bool is_syn(const sim::Packet& packet) {
   return is_request(packet) && header_of<wire::Request>(packet)[wire::Request::kSyn];

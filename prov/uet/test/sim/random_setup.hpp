@@ -21,7 +21,9 @@ inline sim::Network::Options random_network(std::uint64_t seed) {
           .loss = one_of(random, {0.0, 0.01, 0.05, 0.2}),
           .duplication = one_of(random, {0.0, 0.02, 0.2}),
           .marking = one_of(random, {0.0, 0.0, 0.3}),
-          .near_wrap = random() % 2 == 0};
+          .trimming = one_of(random, {0.0, 0.0, 0.1}),
+          .near_wrap = random() % 2 == 0,
+          .sprays_each_packet = random() % 4 == 0};
 }
 
 inline core::Config random_config(std::mt19937_64& random) {
@@ -32,6 +34,8 @@ inline core::Config random_config(std::mt19937_64& random) {
                       .held_bytes = one_of<std::size_t>(random, {0, 32 * kKiB, 32 * kMiB, 32 * kMiB}),
                       .congestion{.max_window = one_of<std::size_t>(random, {8 * kKiB, 200 * kKiB, 2 * kMiB})},
                       .idle_timeout = one_of<Duration>(random, {50us, 2ms, 1s})};
+  config.congestion.algorithm =
+      one_of(random, {cc::Algorithm::kNscc, cc::Algorithm::kNscc, cc::Algorithm::kRccc, cc::Algorithm::kBoth});
   if (random() % 8 == 0) {
     config.delivery = core::Delivery::kSinglePath;
     config.congestion.max_window =

@@ -40,10 +40,11 @@ void run_seeds(std::uint64_t default_count, std::initializer_list<std::uint64_t 
 
 TEST(Seeds, EveryMessageArrivesIntactInOrderExactlyOnceAndLeavesNothing) {
   run_seeds<Workload>(
-      3000, {&Counters::rx_duplicates, &Counters::rx_held, &Counters::rx_staged_bytes, &Counters::rx_stray,
-             &Counters::lost_by_entropy, &Counters::lost_by_probe, &Counters::lost_by_timeout,
-             &Counters::nacks_received, &Counters::rewinds, &Counters::sends_deferred, &Counters::sends_by_rendezvous,
-             &Counters::tx_bundles, &Counters::acks_bundled});
+      3000,
+      {&Counters::rx_duplicates, &Counters::rx_held, &Counters::rx_staged_bytes, &Counters::rx_stray,
+       &Counters::lost_by_entropy, &Counters::lost_by_probe, &Counters::lost_by_timeout, &Counters::nacks_received,
+       &Counters::rewinds, &Counters::sends_deferred, &Counters::sends_by_rendezvous, &Counters::tx_bundles,
+       &Counters::acks_bundled, &Counters::credit_waits, &Counters::credit_requests, &Counters::lost_by_trim});
 }
 
 TEST(Seeds, EveryAccessTakesEffectInOrderExactlyOnceAndLeavesNothing) {

@@ -1,0 +1,213 @@
+// Which packet an OutFlow sends next, when, and on which path.
+#include "core/out_flow.hpp"
+#include "core/request_writer.hpp"
+
+namespace uet::core {
+namespace {
+
+using ses::Lane;
+
+/// Sent in one turn, before other peers get theirs and the clock is read again.
+constexpr std::size_t kTurnBytes = 96 * kKiB;
+/// Gathered bytes that fill a segmented send, with room left for headers and padding.
+constexpr std::size_t kFullBatch = 52 * kKiB;
+/// The ACKs that a window asks for. They cost a system call each where packets go in bursts.
+constexpr std::size_t kAcksPerWindow = 4;
+constexpr std::size_t kAcksPerSprayedWindow = 16;
+constexpr std::size_t kMostBytesPerAck = 512 * kKiB;
+/// What a small packet counts for in that, so that a stream of them is acknowledged too.
+constexpr std::size_t kLeastWeight = 2 * kKiB;
+constexpr Duration kMtuCheckInterval = 10ms;
+
+}  // namespace
+
+bool OutFlow::wants_flush(bool more, std::uint64_t polls, Time now) noexcept {
+  const bool at_once = !more && gather_.sends_at_once(polls, now);
+  return (at_once || outbox_.packer().unsent_bytes() >= kFullBatch) &&
+         (congestion_.may_send(now) || (jumps_queue(Lane::kSmall) && outbox_.packer().has_unsent(Lane::kSmall)));
+}
+
+void OutFlow::transmit(pds::Target* ack_for, Time now) {
+  resume_ = kNever;
+  turn_cut_short_ = false;
+  for (const Lane lane : kLanes) {
+    if (pdc(lane) || !outbox_.packer().has_unsent(lane)) continue;
+    if (context_.pdcs.full()) {
+      resume_ = now + pds::kMinRetransmitTimeout;
+    } else {
+      if (congestion_.credit && !pdcs_[0] && !pdcs_[1]) congestion_.credit->begin_epoch(congestion_.nscc.window());
+      pdc(lane).emplace(context_.pdcs.lease(peer_), address_, wire::Psn{context_.random()}, mode(), congestion_,
+                        context_.out, now);
+    }
+  }
+
+  std::size_t sent = 0;
+  while (const std::optional<Lane> lane = next_lane(now)) {
+    // Stopping only where a burst ends anyway keeps the bursts full.
+    if (sent >= kTurnBytes && !context_.out.burst_takes(packet_size_)) {
+      resume_ = now;
+      context_.turn_cut_short = turn_cut_short_ = true;
+      break;
+    }
+    const bool owes_ack = ack_for != nullptr && ack_for->ack_deadline() != kNever;
+    const std::size_t size = send_packet(*lane, owes_ack ? ack_for : nullptr, now);
+    small_bytes_in_a_row_ = *lane == Lane::kSmall ? small_bytes_in_a_row_ + size : 0;
+    sent += size;
+  }
+  context_.out.flush();
+
+  if (!has_work(Lane::kSmall) && !has_work(Lane::kBulk)) return;
+  if (!congestion_.window_has_room(now) && congestion_.settings.algorithm != cc::Algorithm::kRccc) {
+    resume_ = std::min(resume_, congestion_.nscc.paced_send());
+  }
+  if (!congestion_.has_credit()) wait_for_credit(now);
+}
+
+bool OutFlow::has_work(Lane lane) const noexcept {
+  if (!pdc(lane)) return false;
+  const pds::Initiator& initiator = pdc(lane)->initiator;
+  return initiator.has_queued() || (outbox_.packer().has_unsent(lane) && initiator.takes_new());
+}
+
+/// One small packet at a time need not wait for our own bulk to make room.
+bool OutFlow::jumps_queue(Lane lane) const noexcept {
+  return lane == Lane::kSmall && pdc(Lane::kBulk) && pdc(Lane::kBulk)->initiator.has_in_flight() &&
+         (!pdc(lane) || !pdc(lane)->initiator.has_in_flight());
+}
+
+bool OutFlow::can_send(Lane lane, Time now) const noexcept {
+  if (!has_work(lane)) return false;
+  const pds::Initiator& initiator = pdc(lane)->initiator;
+  if (initiator.paused(now)) return false;
+  if (congestion_.may_send(now) || initiator.must_send() || jumps_queue(lane)) return true;
+  // Until the PDC is open, only a request can ask for credit.
+  return initiator.opening() && !initiator.has_in_flight() && congestion_.window_has_room(now);
+}
+
+/// Small messages go first, but a steady stream of them lets a burst of bulk through now and then.
+std::optional<Lane> OutFlow::next_lane(Time now) const noexcept {
+  const bool small = can_send(Lane::kSmall, now);
+  if (small && small_bytes_in_a_row_ < net::kMaxBurstBytes) return Lane::kSmall;
+  if (can_send(Lane::kBulk, now)) return Lane::kBulk;
+  return small ? std::optional{Lane::kSmall} : std::nullopt;
+}
+
+void OutFlow::queue_next(Lane lane, Time now) {
+  Pdc& sender = *pdc(lane);
+  if (now - last_mtu_check_ >= kMtuCheckInterval && outbox_.packer().unsent_bytes() > kKiB) follow_mtu(now);
+  if (sender.initiator.empty() && !outbox_.packer().is_midway(lane)) sender.partly_delivered = false;
+  sender.initiator.add(outbox_.take_unsent(lane), now);
+}
+
+/// Our demand or the receiver's credit may have been lost, and the receiver may be dead.
+void OutFlow::wait_for_credit(Time now) {
+  for (const Lane lane : kLanes) {
+    if (!has_work(lane)) continue;
+    pds::Initiator& initiator = pdc(lane)->initiator;
+    // A PDC with a packet has the peer timeout running.
+    if (initiator.empty()) queue_next(lane, now);
+    if (initiator.opening()) continue;
+    if (starved_since_ == kNever) {
+      ++context_.counters.credit_waits;
+      starved_since_ = now;
+      next_credit_request_ = now + initiator.retransmit_timeout();
+    } else if (now >= next_credit_request_) {
+      initiator.request_credit(demand());
+      next_credit_request_ = now + pds::backoff(initiator.retransmit_timeout(), now - starved_since_);
+    }
+    resume_ = std::min(resume_, next_credit_request_);
+  }
+}
+
+cc::CreditTotal OutFlow::demand() noexcept {
+  // Headers add a few percent to the payload, and we ask again for those as we go.
+  std::size_t backlog = outbox_.packer().unsent_bytes();
+  for (const std::optional<Pdc>& each : pdcs_) {
+    if (each) backlog += each->initiator.queued() * congestion_.packet_size;
+  }
+  return congestion_.demand(backlog);
+}
+
+std::size_t OutFlow::send_packet(Lane lane, pds::Target* ack_for, Time now) {
+  Pdc& sender = *pdc(lane);
+  pds::Initiator& initiator = sender.initiator;
+  pds::Transmitter& out = context_.out;
+  if (!initiator.has_queued()) {
+    queue_next(lane, now);
+  } else if (now - last_mtu_check_ >= kMtuCheckAfterLoss) {
+    follow_mtu(now);
+  }
+  const RequestWriter packet{lane,
+                             initiator.next_queued(),
+                             congestion_.credit.has_value(),
+                             initiator.opening() ? opening_trailer() : Bytes{},
+                             ack_for,
+                             packet_size_};
+  const bool leads = find_burst(lane, packet.size(), now);
+  auto header = initiator.send_queued(packet.size(), out.burst_entropy(), leads, now);
+  if (congestion_.credit) {
+    const cc::CreditTotal total = demand();
+    header.set(wire::CcRequest::kCccId, total.epoch).set(wire::CcRequest::kCreditTarget, total.units);
+    starved_since_ = kNever;
+  }
+
+  sender.last_used = now;
+  sender.bytes_since_ack_request += std::max(packet.size(), kLeastWeight);
+  const bool lane_drained = !initiator.has_queued() && !outbox_.packer().has_unsent(lane);
+  if (wants_ack(lane, now) || (lane_drained && (packet.awaited() || initiator.opening()))) {
+    header.set(wire::Request::kAckRequested, true);
+    initiator.on_ack_requested();
+    sender.bytes_since_ack_request = 0;
+  }
+  packet.write(header, out, now);
+  return packet.size();
+}
+
+/// Sees that a burst is under way which takes a packet of `size` bytes. True if that took a pick of path.
+bool OutFlow::find_burst(Lane lane, std::size_t size, Time now) noexcept {
+  pds::Transmitter& out = context_.out;
+  if (pdc(lane)->initiator.seeks_lost_target()) {
+    out.begin_burst(address_, net::Entropy::kListeningPort, 0);
+    return false;
+  }
+  if (out.burst_takes(size)) return false;
+  const bool lone = lane == Lane::kSmall && outbox_.packer().depth() <= 2 && !sprays_each_packet_ &&
+                    congestion_.paths.prefers_quickest(now);
+  out.begin_burst(address_, lone ? net::Entropy::kQuickest : congestion_.paths.pick(now),
+                  sprays_each_packet_ ? 0 : congestion_.burst_size(now));
+  return !lone;
+}
+
+/// Whether the packet just sent must be acknowledged at once, for sending to go on.
+bool OutFlow::wants_ack(Lane lane, Time now) const noexcept {
+  const std::size_t share = congestion_.window() / (sprays_each_packet_ ? kAcksPerSprayedWindow : kAcksPerWindow);
+  return pdc(lane)->bytes_since_ack_request >= std::min(share, kMostBytesPerAck) || !congestion_.window_has_room(now) ||
+         !pdc(lane)->initiator.takes_new();
+}
+
+/// A loss may mean that our packets are too long, but the kernel can also learn that later, or from another flow.
+/// Those already cut get through in fragments.
+void OutFlow::follow_mtu(Time now) {
+  last_mtu_check_ = now;
+  packet_size_ = std::min(packet_size_, context_.packet_size(address_));
+  outbox_.set_packet_size(size_without_demand());
+}
+
+std::size_t OutFlow::size_without_demand() const noexcept {
+  return packet_size_ - (congestion_.credit ? wire::CcRequest::kSize - wire::Request::kSize : 0);
+}
+
+Bytes OutFlow::opening_trailer() noexcept {
+  using wire::Opening;
+  opening_ = wire::Builder<Opening>{}
+                 .set(Opening::kVersion, wire::kExtensionVersion)
+                 .set(Opening::kOrdered, context_.config.ordered)
+                 .set(Opening::kListeningPort, context_.port)
+                 .set(Opening::kFlow, outbox_.flow())
+                 .set(Opening::kIncarnation, context_.incarnation)
+                 .set(Opening::kOldestSequence, outbox_.packer().oldest_sequence())
+                 .bytes();
+  return opening_;
+}
+
+}  // namespace uet::core
