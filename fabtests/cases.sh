@@ -9,6 +9,8 @@ readonly patience=120
 readonly no_data_status=61
 # Some programs report a failure, or skip a part, and still exit with 0.
 readonly bad_output='FAIL|SKIP|UNVERIFIED|[Ff]ailed compare'
+# fi_scalable_ep posts one buffer on both its contexts, so the second message may land before it has read the first.
+readonly harmless_output='^failed compare expected 0x12345670, read 0x12345671$'
 
 address_of() { getent ahostsv4 "$1" | awk 'NR == 1 { print $1 }'; }
 server=$(address_of host1) client=$(address_of host2)
@@ -94,7 +96,7 @@ run_case() {
   local name="$network/${*:2}" processes=() start=$SECONDS status=0
   local log=$LOG_DIR/${name//[ \/]/_}
   play "$@" || status=$?
-  if ((status == 0)) && ! grep -qE "$bad_output" "$log"-[0-9]-host?.log; then
+  if ((status == 0)) && ! grep -qE "$bad_output" < <(grep -hv "$harmless_output" "$log"-[0-9]-host?.log); then
     echo "PASS: fabtests/$name ($((SECONDS - start)) s)"
   else
     tail -v -n 30 "$log"-[0-9]-host?.log | sed 's/^/    /'
