@@ -30,6 +30,7 @@ constexpr int kRoundsPerDrain = 16;
 constexpr int kAdaptAboveTargets = 4;
 
 // Shares of the ACKs that are marked, and what one ACK may count for in that.
+constexpr double kNegligibleShare = 0.001;
 constexpr double kMarksOfCalm = 0.1;
 constexpr double kMarksOfManyPaths = 0.3;
 constexpr double kMostMarkWeight = 0.25;
@@ -91,7 +92,9 @@ void Nscc::on_ack(const Feedback& feedback, Time now) noexcept {
     if (delays_.add(latest_rtt_, packets(), now)) fast_gain_ = kMostFastGain;
   }
   if (feedback.marked) signalling_rounds_ = kRoundsThatASignalCounts;
-  marked_share_ += std::min(kMostMarkWeight, size / window_) * ((feedback.marked ? 1 : 0) - marked_share_);
+  if (feedback.marked || marked_share_ > kNegligibleShare) {
+    marked_share_ += std::min(kMostMarkWeight, size / window_) * ((feedback.marked ? 1 : 0) - marked_share_);
+  }
   period_.delivered += size;
   count_lately(size, false);
   quick_adapt(feedback.marked && latest_rtt_ > delays_.base() + kAdaptAboveTargets * delays_.marked_target(), now);
@@ -216,7 +219,8 @@ void Nscc::on_mark(Time now) noexcept {
 
 void Nscc::count_lately(double size, bool lost) noexcept {
   const double kept = std::max(0.0, 1 - size / (kLatelyPackets * packet_size_));
-  lately_lost_ = kept * lately_lost_ + (lost ? size : 0);
+  // A share left to fade for ever would end as a denormal number, with which arithmetic is slow.
+  lately_lost_ = (lately_lost_ > 1 ? kept * lately_lost_ : 0) + (lost ? size : 0);
   lately_settled_ = kept * lately_settled_ + size;
 }
 
@@ -236,6 +240,8 @@ void Nscc::end_round_if_complete(Time now) noexcept {
   const double settled = round_.delivered + round_.lost;
   const double whole = std::min(window_, static_cast<double>(round_.most_in_flight));
   if (settled == 0 || (in_flight_ > 0 && settled < whole)) return;
+  // Small messages that go one at a time are not worth a round each.
+  if (settled < packet_size_ / 2 && window_ > packet_size_) return;
   if (round_.samples > 0) standing_rtt_ = round_.least_rtt;
   const Seconds length = std::max(now - std::min(round_.last_sent, round_.first_feedback), 1ns);
   bdp_ = std::max(kBdpMemory * bdp_, round_.delivered * std::min(1.0, delays_.base() / length));

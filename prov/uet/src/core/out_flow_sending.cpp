@@ -180,9 +180,12 @@ bool OutFlow::find_burst(Lane lane, std::size_t size, Time now) noexcept {
 
 /// Whether the packet just sent must be acknowledged at once, for sending to go on.
 bool OutFlow::wants_ack(Lane lane, Time now) const noexcept {
-  const std::size_t share = congestion_.window() / (sprays_each_packet_ ? kAcksPerSprayedWindow : kAcksPerWindow);
-  return pdc(lane)->bytes_since_ack_request >= std::min(share, kMostBytesPerAck) || !congestion_.window_has_room(now) ||
-         !pdc(lane)->initiator.takes_new();
+  if (!congestion_.window_has_room(now) || !pdc(lane)->initiator.takes_new()) return true;
+  const std::size_t window = congestion_.window();
+  // While all that we have fits the window with room to spare, ACKs may take their time.
+  if (congestion_.nscc.in_flight() + outbox_.packer().unsent_bytes() <= window - window / kAcksPerWindow) return false;
+  const std::size_t share = window / (sprays_each_packet_ ? kAcksPerSprayedWindow : kAcksPerWindow);
+  return pdc(lane)->bytes_since_ack_request >= std::min(share, kMostBytesPerAck);
 }
 
 /// A loss may mean that our packets are too long, but the kernel can also learn that later, or from another flow.

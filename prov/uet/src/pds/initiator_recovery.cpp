@@ -167,13 +167,15 @@ void Initiator::on_timeout(Time now) noexcept {
 
 void Initiator::probe_overdue(Time now) noexcept {
   const Time sent_before = now - probe_timeout();
+  // Most silences end by themselves, so the first round asks only once.
+  const int into_silence = next_probe_ > last_heard_ + probe_timeout() ? kProbesIntoSilence : 1;
   const Slot* probed = nullptr;
   Psn sack_base;
   int sent = 0;
   for (const Transmission& transmission : transmissions_) {
     const Slot* slot = find(transmission);
     if (slot == nullptr) continue;
-    if (slot->last_sent > sent_before || sent >= (slot->order < newest_arrived_ ? kProbesForHoles : kProbesIntoSilence))
+    if (slot->last_sent > sent_before || sent >= (slot->order < newest_arrived_ ? kProbesForHoles : into_silence))
       break;
     if (probed != nullptr && probed->entropy == slot->entropy && transmission.psn >= sack_base &&
         transmission.psn - sack_base < AckCc::kBitmapBits) {
