@@ -21,7 +21,7 @@ constexpr double kProportionalGain = 0.15;
 // Growth in a round trip while there is no queue, as a share of the window. It doubles with each such round.
 constexpr double kLeastFastGain = 1.0 / 8;
 constexpr double kMostFastGain = 1;
-constexpr double kFirstFastGain = 2;
+constexpr double kFirstFastGain = 3;
 
 constexpr double kGamma = 0.8;
 constexpr double kLargestCut = 0.5;
@@ -63,6 +63,7 @@ Nscc::Nscc(const Settings& settings, std::size_t packet_size) noexcept
   highest_ceiling_ = std::max(highest_ceiling_, packet_size_);
   ceiling_ = ceiling_for(configured_bdp_);
   window_ = configured_bdp_ > 0 ? ceiling_ : std::min(ceiling_, kFirstWindow);
+  begin_round();
 }
 
 Time Nscc::paced_send() const noexcept {
@@ -164,7 +165,8 @@ bool Nscc::is_calm(Duration rtt) const noexcept {
 
 /// A window that is not used proves nothing, so it does not grow.
 bool Nscc::window_was_filled() const noexcept {
-  return static_cast<double>(std::max(round_.most_in_flight, most_in_flight_before_)) + packet_size_ > window_ / 2;
+  return static_cast<double>(std::max(round_.most_in_flight, most_in_flight_before_)) + packet_size_ >
+         std::min(window_, round_.first_window) / 2;
 }
 
 bool Nscc::round_lost_much() const noexcept { return round_.lost > std::max(2 * packet_size_, kHeavyLoss * window_); }
@@ -281,7 +283,7 @@ void Nscc::cut_to(double window, Time now) noexcept {
 
 void Nscc::begin_round() noexcept {
   most_in_flight_before_ = round_.most_in_flight;
-  round_ = {.most_in_flight = in_flight_};
+  round_ = {.first_window = window_, .most_in_flight = in_flight_};
 }
 
 }  // namespace uet::cc

@@ -52,6 +52,7 @@ class Nscc {
   struct Round {
     Time first_feedback = kNever;
     Time last_sent;
+    double first_window = 0;
     double delivered = 0;
     double lost = 0;
     std::size_t most_in_flight = 0;

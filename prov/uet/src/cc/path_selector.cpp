@@ -5,6 +5,8 @@ namespace {
 
 constexpr std::size_t kEarningsKept = 64;
 constexpr unsigned kPicksPerTrial = 8;
+/// Spreads the trials evenly but with no period, which could fall on the same burst of every round.
+constexpr std::uint32_t kGoldenStep = 0x9E37'79B9;
 constexpr Duration kLongestRest = 200ms;
 constexpr int kMostFailures = 8;
 constexpr int kFailuresPerTimeout = 2;
@@ -20,7 +22,8 @@ net::Entropy PathSelector::pick(Time now) noexcept {
     const net::Entropy oldest = earned_.front();
     earned_.pop_front();
     if (now < path(oldest).rests_until) continue;
-    if (++picks_ % kPicksPerTrial != 0) return oldest;
+    trial_phase_ += kGoldenStep;
+    if (trial_phase_ >= UINT32_MAX / kPicksPerTrial) return oldest;
     break;
   }
   return next_in_turn(now);

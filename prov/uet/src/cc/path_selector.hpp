@@ -49,7 +49,7 @@ class PathSelector {
   boost::circular_buffer<net::Entropy> earned_;
   Time newest_sent_;
   std::size_t turn_;
-  unsigned picks_ = 0;
+  std::uint32_t trial_phase_ = 0;
   bool sprays_;
 };
 

@@ -127,7 +127,10 @@ bool Initiator::on_ack(const wire::View<AckCc>& ack, Duration waited, Time now) 
   if (feedback.penalty > 0) ++out_.counters().penalties_received;
 
   if (selective != 0) find_losses_by_entropy(sack, now);
-  if (ack[AckCc::kAnswersProbe]) find_losses_by_probe(sack, ack[AckCc::kProbeOpaque], now);
+  if (ack[AckCc::kAnswersProbe]) {
+    if (feedback.size > 0) ack_delay_ = kAckDelay;
+    find_losses_by_probe(sack, ack[AckCc::kProbeOpaque], now);
+  }
   find_old_losses_by_entropy(now);
   return true;
 }
@@ -279,6 +282,7 @@ std::optional<Duration> Initiator::measure(const wire::View<AckCc>& ack, Time ar
   const Duration elapsed = arrival - (resend_arrived ? slot->last_sent : slot->first_sent);
   const Duration service = (service_time - 1) * kServiceTimeUnit;
   if (elapsed <= service) return std::nullopt;
+  ack_delay_ = std::clamp(service, ack_delay_ / 2, kAckDelay);
   // The timers allow for a delayed ACK by themselves, but not for a slow receiver.
   congestion_.rtt.add(elapsed - std::min(service, kAckDelay));
   return service_time == UINT16_MAX ? std::nullopt : std::optional{elapsed - service};

@@ -151,6 +151,8 @@ class Initiator {
   wire::Psn first_queued_;  ///< None is lower.
   bool must_send_ = false;
   bool ack_requested_ = false;  ///< By the last packet.
+  /// How long the target has lately kept its ACKs. That is short while they ride with prompt replies.
+  Duration ack_delay_ = kAckDelay;
   bool owes_clear_ = false;
   Time paused_until_{};
   Time last_rewind_{};

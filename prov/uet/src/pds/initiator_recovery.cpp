@@ -108,7 +108,7 @@ void Initiator::rewind(Psn expected, bool resend_refused, Time now) noexcept {
 /// A needless probe costs little, so this does not wait for the estimate to forget a bad spell.
 Duration Initiator::probe_timeout() const noexcept {
   return std::min(congestion_.rtt.slow(2), 4 * congestion_.rtt.latest()) + kAckDelay / 2 +
-         (ack_requested_ ? 0ns : kAckDelay);
+         (ack_requested_ ? 0ns : ack_delay_);
 }
 
 Duration Initiator::retransmit_timeout() const noexcept {

@@ -64,6 +64,14 @@ TEST(Ethernet, ALatecomerTakesNoMoreAndNoLessThanItsShare) {
   EXPECT_NEAR(share, 0.5, 0.05);
 }
 
+TEST(Ethernet, HalfAMebibyteCrossesALongPathInThreeFlights) {
+  Scenario scenario = ethernet({kGbit}, 3ms, 1s);
+  scenario.load.bytes = 512 * kKiB;
+  const Results results = simulate(scenario);
+  ASSERT_TRUE(results.complete());
+  EXPECT_LT(results.last(), 3 * 6ms + 2ms);
+}
+
 TEST(Ethernet, ALongLossyPathStaysFull) {
   Scenario scenario = ethernet({kGbit}, 3ms, 1s);
   scenario.topology.loss = 0.01;

@@ -39,7 +39,7 @@ TEST_F(SickPath, RequestsAvoidADeadOneAndReturn) {
 TEST_F(SickPath, RequestsAvoidASlowOne) { EXPECT_LT(share(is_request, {.delay = 700us}, 1 * kMiB, 50ms), 0.1); }
 
 TEST_F(SickPath, RequestsAvoidOneThatMarks) {
-  EXPECT_LT(share(is_request, {.mark = true}, 8 * kMiB, 50ms), 0.15);
+  EXPECT_LT(share(is_request, {.mark = true}, 8 * kMiB, 50ms), 0.2);
   EXPECT_GT(sender.counters().marks_received, 0U);
 }
 

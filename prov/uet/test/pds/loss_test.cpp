@@ -27,6 +27,19 @@ TEST_F(Loss, ALostTailIsFoundByAProbe) {
   EXPECT_EQ(counters().retransmits, 1U);
 }
 
+TEST_F(Loss, IsFoundSoonerWhileRepliesComeAtOnce) {
+  const auto message = [&](sim::Host& from, sim::Host& to) {
+    const Buffer& received = receive(to, 8, 0);
+    send(from, to, 8, 0, ses::Completes::kWhenReusable);
+    from.poll();
+    return ends(received, 100us);
+  };
+  for (int i = 0; i < 50; ++i) ASSERT_TRUE(message(sender, receiver) && message(receiver, sender));
+  network.set_rule(drop(is_request, 1));
+  EXPECT_TRUE(message(sender, receiver));
+  EXPECT_EQ(counters().lost_by_probe, 1U);
+}
+
 TEST_F(Loss, ALostAckIsRepairedByAProbeWithNoResend) {
   network.set_rule(drop(is_ack, 1));
   EXPECT_TRUE(transfer(10, 250us));
