@@ -14,7 +14,10 @@ constexpr double kFirstRate = 10e9 / 8;
 constexpr double kLeastRate = 50e6 / 8;
 constexpr Duration kLeastPeriod = 2ms;
 constexpr unsigned kLeastPacketsPerPeriod = 64;
-constexpr unsigned kPacketsPerToleratedLoss = 24;
+constexpr double kToleratedLoss = 0.04;
+constexpr double kMostBackgroundLoss = 0.3;
+constexpr double kBackgroundMemory = 0.995;
+constexpr int kCutsThatShouldHelp = 3;
 constexpr double kRateAfterLoss = 0.97;
 constexpr double kLeastStep = 0.01;
 constexpr double kKeptUp = 0.8;
@@ -62,13 +65,19 @@ void CreditPacer::advance(Time now) noexcept {
 /// Loss shows that the link carries no more than what came. Otherwise the rate rises, ever faster, while it is used.
 void CreditPacer::adapt_rate(Seconds length) noexcept {
   const double allowed = rate_ * length.count();
-  if (period_.losses > period_.packets / kPacketsPerToleratedLoss) {
+  const double loss = static_cast<double>(period_.losses) / period_.packets;
+  background_loss_ *= kBackgroundMemory;
+  cuts_in_a_row_ = loss > kToleratedLoss + 2 * background_loss_ ? cuts_in_a_row_ + 1 : 0;
+  if (cuts_in_a_row_ > kCutsThatShouldHelp && loss < kMostBackgroundLoss) {
+    background_loss_ = loss;
+  } else if (cuts_in_a_row_ > 0) {
     const double share = std::clamp(static_cast<double>(period_.arrived) / allowed, 0.5, 1.0);
     // Senders that had little to send say nothing of the link.
     if (static_cast<double>(period_.granted) > allowed / 2)
       rate_ = std::max(kLeastRate, rate_ * share * kRateAfterLoss);
     step_ = kLeastStep;
-  } else if (static_cast<double>(std::min(period_.granted, period_.arrived)) >= kKeptUp * allowed) {
+  } else if (static_cast<double>(std::min(period_.granted, period_.arrived)) >=
+             (kKeptUp - background_loss_) * allowed) {
     rate_ *= 1 + step_;
     step_ = std::min(1.0, 2 * step_);
   }

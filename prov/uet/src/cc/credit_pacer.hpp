@@ -48,6 +48,9 @@ class CreditPacer {
   bool rate_is_given_;
   double rate_;  ///< Bytes per second.
   double step_ = 1;
+  /// The share of resends that cutting the rate did not lower.
+  double background_loss_ = 0;
+  int cuts_in_a_row_ = 0;
   std::size_t quantum_;
   Time next_grant_;
   Period period_;

@@ -21,6 +21,13 @@ constexpr int kRoundTripsPerFlatSpread = 16;
 constexpr double kFlatBelowPackets = 32;
 constexpr double kFlatSwing = 1.25;
 
+// And to show that some paths are longer than others.
+constexpr double kUnloadedPackets = 4;
+constexpr int kSamplesThatCalmCounts = 64;
+/// Beyond this a path is more likely slow than long, and is better left alone.
+constexpr int kMostPathRatio = 6;
+constexpr Duration kLongestPathMemory = 2s;
+
 }  // namespace
 
 void DelayModel::Run::add(bool too_long, Duration rtt, double packets, Time now) noexcept {
@@ -41,6 +48,7 @@ void DelayModel::Run::add(bool too_long, Duration rtt, double packets, Time now)
 bool DelayModel::add(Duration rtt, double packets, Time now) noexcept {
   base_ = std::min(base_, rtt);
   if (now >= contested_until_) contested_limit_ = {};
+  learn_longest_path(rtt, packets, now);
   over_limit_.add(rtt > limit(), rtt, packets, now);
   over_calm_.add(rtt > std::max(calm(), drained()), rtt, packets, now);
 
@@ -54,11 +62,26 @@ bool DelayModel::add(Duration rtt, double packets, Time now) noexcept {
   return stays_flat(now);
 }
 
+void DelayModel::on_overtaking(Duration lateness, Time now) noexcept {
+  if (lateness > calm() - base()) paths_differ_until_ = now + kLongestPathMemory;
+}
+
+/// While we send next to nothing and some path is empty, a longer round trip is no queue that we should yield to.
+void DelayModel::learn_longest_path(Duration rtt, double packets, Time now) noexcept {
+  samples_since_calm_ = rtt <= calm() ? 0 : std::min(samples_since_calm_ + 1, kSamplesThatCalmCounts);
+  if (now >= longest_path_until_) longest_path_ = {};
+  if (packets > kUnloadedPackets || now >= paths_differ_until_ || samples_since_calm_ == kSamplesThatCalmCounts) return;
+  if (rtt <= std::max(longest_path_, calm())) return;
+  longest_path_ = std::min(rtt, kMostPathRatio * std::max(base(), kLeastLimit / 2));
+  longest_path_until_ = now + kLongestPathMemory;
+}
+
 void DelayModel::doubt(Time now) noexcept {
   if (base() <= kLeastLimit / 2 || now < next_doubt_) return;
   base_ = kLeastLimit / 2;
   contested_limit_ = {};
   contested_until_ = {};
+  longest_path_ = {};
   next_doubt_ = now + kContestTime;
 }
 

@@ -88,6 +88,7 @@ void Nscc::on_ack(const Feedback& feedback, Time now) noexcept {
   if (feedback.size == 0) return;
   on_withdrawal(feedback.size);
   const auto size = static_cast<double>(feedback.size);
+  delays_.on_overtaking(feedback.lateness, now);
   if (feedback.rtt) {
     latest_rtt_ = *feedback.rtt;
     if (delays_.add(latest_rtt_, packets(), now)) fast_gain_ = kMostFastGain;

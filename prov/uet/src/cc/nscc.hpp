@@ -14,6 +14,7 @@ struct Feedback {
   std::size_t size = 0;  ///< The bytes that it takes out of flight.
   Time sent;             ///< When the newest of them left.
   std::optional<Duration> rtt;
+  Duration lateness{};  ///< The most by which one of them was overtaken.
   bool marked = false;
   /// Destination flow control: the receiver wants `penalty` / 128 of those bytes off the window, or gives all back.
   std::uint8_t penalty = 0;

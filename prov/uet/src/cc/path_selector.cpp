@@ -34,10 +34,9 @@ void PathSelector::on_arrival(net::Entropy entropy, bool leads, Time sent, Durat
   taken.failures = 0;
   taken.newest_sent = std::max(taken.newest_sent, sent);
   if (!leads || !sprays_) return;
-  const Duration lateness = newest_sent_ - sent;
   // Any stricter, and all bursts would flock to the emptiest path, and then on to the next.
-  if (lateness > rtt) {
-    taken.rests_until = std::max(taken.rests_until, now + std::min(lateness, kLongestRest));
+  if (lateness(sent) > rtt) {
+    taken.rests_until = std::max(taken.rests_until, now + std::min(lateness(sent), kLongestRest));
   } else if (now >= taken.rests_until) {
     earned_.push_back(entropy);
   }

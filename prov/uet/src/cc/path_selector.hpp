@@ -22,6 +22,8 @@ class PathSelector {
 
   /// `leads` if it was the first of a burst whose path we picked.
   void on_arrival(net::Entropy entropy, bool leads, Time sent, Duration rtt, Time now) noexcept;
+  /// How much later than `sent` a packet left that has arrived already.
+  Duration lateness(Time sent) const noexcept { return newest_sent_ - sent; }
   /// That was all the arrivals that one ACK told of. They may have come in any order.
   void on_ack_end(Time newest_sent) noexcept { newest_sent_ = std::max(newest_sent_, newest_sent); }
   /// When the latest packet left that is known to have come through this path.

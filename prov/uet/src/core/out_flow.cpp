@@ -82,7 +82,7 @@ bool OutFlow::on_control(const pds::Link& link, const wire::View<wire::Control>&
   if (!congestion_.credit || !(named || initiator.opening())) return false;
   congestion_.credit->on_grant({control[wire::kCreditCccId], control[wire::Control::kCredit]});
   for (std::optional<Pdc>& each : pdcs_) {
-    if (each) each->initiator.on_encouragement(now);
+    if (each) each->initiator.on_credit(now);
   }
   return true;
 }

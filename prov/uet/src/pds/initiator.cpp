@@ -279,13 +279,16 @@ std::optional<Duration> Initiator::measure(const wire::View<AckCc>& ack, Time ar
   if (ack[AckCc::kMarked]) congestion_.paths.on_congestion(slot->entropy, congestion_.rtt.slow(0), arrival);
   if (resend_arrived && slot->sends != 2) return std::nullopt;
 
-  const Duration elapsed = arrival - (resend_arrived ? slot->last_sent : slot->first_sent);
+  const Time sent = resend_arrived ? slot->last_sent : slot->first_sent;
+  const Duration elapsed = arrival - sent;
   const Duration service = (service_time - 1) * kServiceTimeUnit;
   if (elapsed <= service) return std::nullopt;
   ack_delay_ = std::clamp(service, ack_delay_ / 2, kAckDelay);
   // The timers allow for a delayed ACK by themselves, but not for a slow receiver.
   congestion_.rtt.add(elapsed - std::min(service, kAckDelay));
-  return service_time == UINT16_MAX ? std::nullopt : std::optional{elapsed - service};
+  // One path that lags far behind the others is for path selection to answer, and must not shrink the window.
+  const bool straggles = congestion_.paths.lateness(sent) > (elapsed - service) / 2;
+  return service_time == UINT16_MAX || straggles ? std::nullopt : std::optional{elapsed - service};
 }
 
 void Initiator::mark_arrived(Slot& slot, cc::Feedback& feedback, Time now) noexcept {
@@ -302,8 +305,9 @@ void Initiator::mark_arrived(Slot& slot, cc::Feedback& feedback, Time now) noexc
   feedback.size += slot.size;
   feedback.sent = std::max(feedback.sent, slot.last_sent);
   // Of a packet sent twice we do not know which copy came.
-  if (slot.sends == 1)
-    congestion_.paths.on_arrival(slot.entropy, slot.leads, slot.last_sent, congestion_.rtt.slow(0), now);
+  if (slot.sends > 1) return;
+  feedback.lateness = std::max(feedback.lateness, congestion_.paths.lateness(slot.last_sent));
+  congestion_.paths.on_arrival(slot.entropy, slot.leads, slot.last_sent, congestion_.rtt.slow(0), now);
 }
 
 void Initiator::requeue(Psn psn) noexcept {

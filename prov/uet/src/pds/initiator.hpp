@@ -67,8 +67,10 @@ class Initiator {
   void flush_clear() noexcept;
   void send_keep_alive(Time now) noexcept;
   void request_credit(cc::CreditTotal total) noexcept;
-  /// The target has shown in some other way that it is alive and will come to us.
-  void on_encouragement(Time now) noexcept { last_progress_ = now; }
+  /// Credit has come. That is progress for a packet that has yet to leave, but not for one that never arrives.
+  void on_credit(Time now) noexcept {
+    if (empty() || slots_.front().sends == 0) last_progress_ = now;
+  }
   Duration retransmit_timeout() const noexcept;
 
   /// Starts over under a new name, with every unfinished packet queued again.

@@ -7,7 +7,8 @@ bool is_credit(const sim::Packet& packet) { return is_control(packet, wire::Cont
 
 class Credit : public testing::Test, public Pair {
  protected:
-  Credit() : Pair{{}, {.congestion{.algorithm = cc::Algorithm::kRccc, .link_rate = 1'000'000'000}}} {}
+  Credit()
+      : Pair{{}, {.congestion{.algorithm = cc::Algorithm::kRccc, .link_rate = 1'000'000'000}, .peer_timeout = 1s}} {}
 };
 
 TEST_F(Credit, HoldsASenderToTheReceiversLink) {
@@ -47,7 +48,15 @@ TEST_F(Credit, FromADeadReceiverIsNotAwaitedForEver) {
   network.run_for(10ms);
   ASSERT_GT(sender.counters().credit_waits, 0U);
   receiver.crash();
-  EXPECT_TRUE(ends(sent, 61s, ses::Status::kPeerTimeout));
+  EXPECT_TRUE(ends(sent, 1100ms, ses::Status::kPeerTimeout));
+}
+
+TEST_F(Credit, DoesNotKeepASendAliveWhoseLargePacketsNeverArrive) {
+  ASSERT_TRUE(transfer(10 * kKiB));
+  network.set_rule(drop([](const sim::Packet& packet) { return packet.size() > 1000; }));
+  receive(1 * kMiB);
+  EXPECT_TRUE(ends(send(1 * kMiB), 1100ms, ses::Status::kPeerTimeout));
+  EXPECT_GT(receiver.counters().credits_sent, 10U);
 }
 
 TEST_F(Credit, StartsAfreshWithARestartedReceiver) {

@@ -43,6 +43,23 @@ TEST(Ethernet, OneFlowFillsWhatIsLeftOfItsPathsAndThenAllAgain) {
   }
 }
 
+TEST(Ethernet, PathsOfUnequalLengthCarryMoreThanOneWould) {
+  for (const auto& [delay, longer] : {std::pair{100us, "delay 400us path2"}, {1000us, "delay 3ms path2"}}) {
+    Scenario scenario = ethernet({kGbit, kGbit}, delay, 500ms);
+    scenario.changes = {{0ms, Change::parse(longer)}};
+    EXPECT_GT(simulate(scenario).goodput(), 1.1 * kGbit) << longer;
+  }
+}
+
+TEST(Ethernet, CreditFindsTheRateOfALossyLink) {
+  Scenario scenario = ethernet({kGbit}, 10us, 1s);
+  scenario.topology.loss = 0.08;
+  scenario.config.congestion.algorithm = cc::Algorithm::kRccc;
+  const Results results = simulate(scenario);
+  EXPECT_GT(results.hosts.credit_waits, 0U);
+  EXPECT_GT(results.goodput(), 0.7 * kGbit);
+}
+
 TEST(Ethernet, SendersThatStartTogetherShareAFullLinkEvenly) {
   for (const auto algorithm : {cc::Algorithm::kNscc, cc::Algorithm::kRccc}) {
     Scenario scenario = ethernet({2 * kGbit}, 5us, 2s, 16);

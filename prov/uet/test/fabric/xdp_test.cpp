@@ -280,6 +280,17 @@ TEST_P(Xdp, AFullRingDropsCountsAndRecovers) {
   sender.reach(receiver);
 }
 
+TEST_P(Xdp, AnEndpointThatDoesNotReadLeavesRoomForItsNeighbours) {
+  const Tap sender = Tap::xdp(near);
+  const Tap idle = Tap::xdp(far);
+  const Tap busy = Tap::xdp(far);
+  sender.reach(busy);
+  for (int i = 0; i < 20'000; ++i) sender.send(idle, pattern(100));
+  ASSERT_GT(idle.counters().rx_xdp_dropped, 0U);
+  sender.send(busy, pattern(200));
+  EXPECT_EQ(busy.next().payload, pattern(200));
+}
+
 TEST_P(Xdp, WithoutMultiBufferPacketsAreSmallerAndLargeOnesStillArrive) {
   const Tap small = Tap::xdp(near, false);
   const Tap large = Tap::xdp(far);

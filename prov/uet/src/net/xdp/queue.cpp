@@ -77,7 +77,7 @@ Queue::SocketHandle Queue::bind(xsk_ring_cons& receive_ring, xsk_ring_prod& send
 
 int Queue::try_bind(std::uint16_t mode, xsk_socket*& socket, xsk_ring_cons& receive_ring,
                     xsk_ring_prod& send_ring) noexcept {
-  const xsk_socket_config config{.rx_size = plan_.receive_chunks,
+  const xsk_socket_config config{.rx_size = plan_.ring_chunks(),
                                  .tx_size = std::max(plan_.send_chunks, 1U),
                                  .libxdp_flags = XSK_LIBXDP_FLAGS__INHIBIT_PROG_LOAD,
                                  .bind_flags = static_cast<std::uint16_t>(mode | XDP_USE_NEED_WAKEUP)};

@@ -21,6 +21,9 @@ inline constexpr std::size_t kChunkPayload = kChunkSize - 256 - 320;
 inline constexpr std::size_t kLargestFrame = 16 * kKiB + 64;
 
 struct QueuePlan {
+  /// What one socket may hold, so that an endpoint that is not reading leaves room for the others.
+  unsigned ring_chunks() const noexcept { return receive_chunks / 2; }
+
   std::string interface;
   unsigned index = 0;
   /// Powers of two.

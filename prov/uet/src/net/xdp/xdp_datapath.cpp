@@ -89,13 +89,13 @@ class XdpDatapath final : public Datapath {
   /// Of one queue, since nothing promises that packets spread.
   std::size_t receive_capacity() const noexcept override {
     const std::size_t chunks_per_frame = (lease_.usual_frame() + kChunkPayload - 1) / kChunkPayload;
-    return sender_.queue().plan().receive_chunks / chunks_per_frame * (lease_.usual_frame() - headers_size_);
+    return sender_.queue().plan().ring_chunks() / chunks_per_frame * (lease_.usual_frame() - headers_size_);
   }
 
   double backlog() const noexcept override {
     std::size_t chunks = 0;
     for (const Socket* socket : lease_.sockets()) chunks = std::max(chunks, socket->backlog());
-    const double share = static_cast<double>(chunks) / sender_.queue().plan().receive_chunks;
+    const double share = static_cast<double>(chunks) / sender_.queue().plan().ring_chunks();
     return kernel_run_ > 0 ? std::max(share, kernel_->backlog()) : share;
   }
 
