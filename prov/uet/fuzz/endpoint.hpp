@@ -40,12 +40,15 @@ class Endpoint final : private net::PacketSink, private ses::CompletionSink {
 
   void send(const net::Burst& burst) noexcept override;
   std::size_t max_packet_size(const net::Address& /*destination*/) noexcept override { return kPacketSize; }
+  net::Refusals refusals(const net::Address& /*destination*/) noexcept override { return {}; }
   unsigned entropy_count() const noexcept override { return 4; }
   bool sprays_each_packet() const noexcept override { return false; }
 
   void complete(const ses::Completion& completion) noexcept override;
   void lost_send(const net::Address& /*peer*/, bool /*tagged*/, ses::Status /*status*/) noexcept override {}
   void accessed(const ses::RemoteAccess& /*access*/) noexcept override {}
+  /// Every peer is a stranger until we send to it, so that challenges are fuzzed too.
+  bool knows(const net::Address& /*peer*/) noexcept override { return false; }
   void warn(const net::Address& /*peer*/, std::string_view /*problem*/) noexcept override {}
 
   /// Small, so that a short message has many packets.

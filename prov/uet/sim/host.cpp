@@ -15,16 +15,21 @@ Host::Host(World& world, std::size_t number, core::Config config, const Options&
 
 Host::~Host() = default;
 
+auto Host::in_core(auto call) {
+  struct Rescheduler {
+    ~Rescheduler() { host.world_.reschedule(host); }
+    Host& host;
+  } const rescheduler{*this};
+  const Scope scope{Scope::kCore};
+  return call(*engine_);
+}
+
 bool Host::post(const ses::SendRequest& request) {
-  const bool accepted = engine_->send(request, world_.now());
-  world_.reschedule(*this);
-  return accepted;
+  return in_core([&](core::Engine& engine) { return engine.send(request, world_.now()); });
 }
 
 bool Host::post_access(const ses::AccessRequest& request) {
-  const bool accepted = engine_->send(request, world_.now());
-  world_.reschedule(*this);
-  return accepted;
+  return in_core([&](core::Engine& engine) { return engine.send(request, world_.now()); });
 }
 
 void Host::post(const ses::ReceiveRequest& request) {
@@ -32,13 +37,13 @@ void Host::post(const ses::ReceiveRequest& request) {
 }
 
 void Host::with_inbox(const std::function<void(ses::Inbox&)>& call, ses::QueueIndex queue) {
-  if (engine_->receive(queue, call)) engine_->request_payloads(world_.now());
-  world_.reschedule(*this);
+  in_core([&](core::Engine& engine) {
+    if (engine.receive(queue, std::cref(call))) engine.request_payloads(world_.now());
+  });
 }
 
 void Host::begin_close() {
-  engine_->begin_close(world_.now());
-  world_.reschedule(*this);
+  in_core([&](core::Engine& engine) { engine.begin_close(world_.now()); });
 }
 
 void Host::crash() {
@@ -54,6 +59,7 @@ void Host::restart() {
   engine_ = std::make_unique<core::Engine>(config_, kPort, random, static_cast<net::PacketSink&>(*this),
                                            static_cast<ses::CompletionSink&>(*this));
   socket_.clear();
+  refused_.clear();
   socket_bytes_ = 0;
   running_ = true;
   world_.reschedule(*this);
@@ -70,7 +76,7 @@ Time Host::deadline() const noexcept {
 }
 
 void Host::on_packet(Packet&& packet) {
-  if (!running_ || closed()) return;
+  if (!running_ || closed()) return world_.refuse(packet);
   if (options_.read_rate > 0 && socket_bytes_ + packet.size() > config_.congestion.receive_capacity) {
     ++socket_drops_;
     return;
@@ -80,11 +86,24 @@ void Host::on_packet(Packet&& packet) {
   world_.reschedule(*this);
 }
 
+void Host::on_refusal(const Packet& packet, net::Refusal::Cause cause) {
+  net::Refusal refusal{cause};
+  std::copy_n(packet.bytes.begin(), std::min(packet.bytes.size(), refusal.quote.size()), refusal.quote.begin());
+  refused_.push_back({packet.destination, world_.now(), refusal});
+}
+
+net::Refusals Host::refusals(const net::Address& destination) noexcept {
+  net::Refusals found;
+  for (auto each = refused_.rbegin(); each != refused_.rend() && found.size() < net::Refusals::capacity(); ++each) {
+    if (each->destination == destination) found.emplace_back(each->refusal).age = world_.now() - each->time;
+  }
+  return found;
+}
+
 void Host::poll() {
   engine_->on_poll();
   while (!socket_.empty() && next_read_ <= world_.now()) read_packet();
-  engine_->advance(world_.now());
-  world_.reschedule(*this);
+  in_core([&](core::Engine& engine) { engine.advance(world_.now()); });
 }
 
 void Host::read_packet() {
@@ -103,6 +122,7 @@ void Host::read_packet() {
     std::ranges::copy(bytes.subspan(packet.omitted_at), whole.begin() + packet.omitted_at + packet.omitted);
     bytes = std::span{whole}.first(packet.size());
   }
+  const Scope scope{Scope::kCore};
   engine_->on_packet({packet.source, bytes, packet.marked, packet.trim, world_.now() - arrival}, world_.now());
 }
 
@@ -119,6 +139,7 @@ void Host::append(Packet& packet, Bytes piece) const {
 }
 
 void Host::send(const net::Burst& burst) noexcept {
+  const Scope scope{Scope::kSimulator};
   const net::Address source{address_.ip, static_cast<std::uint16_t>(kPort + static_cast<unsigned>(burst.entropy))};
   net::for_each_packet(burst, [&](std::span<const iovec> pieces) {
     Packet packet{.source = source, .destination = burst.destination, .traffic_class = burst.traffic_class};

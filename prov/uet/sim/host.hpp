@@ -6,6 +6,7 @@
 
 #include "core/engine.hpp"
 #include "sim/packet.hpp"
+#include "sim/scope.hpp"
 
 namespace uet::sim {
 
@@ -63,25 +64,41 @@ class Host final : private net::PacketSink, private ses::CompletionSink {
 
   Time deadline() const noexcept;
   void on_packet(Packet&& packet);
+  /// An ICMP error has come back for `packet`.
+  void on_refusal(const Packet& packet, net::Refusal::Cause cause);
+  /// From now on its address vector is empty.
+  void forget_peers() noexcept { knows_peers_ = false; }
   void poll();
 
  private:
+  struct Refused {
+    net::Address destination;
+    Time time;
+    net::Refusal refusal;
+  };
+
+  static void record(auto& list, const auto& entry) {
+    const Scope scope{Scope::kSimulator};
+    list.emplace_back(entry);
+  }
+  /// Runs `call(engine)`, and then follows the engine's deadline.
+  auto in_core(auto call);
   void read_packet();
   void append(Packet& packet, Bytes piece) const;
 
   void send(const net::Burst& burst) noexcept override;
   std::size_t max_packet_size(const net::Address& destination) noexcept override;
+  net::Refusals refusals(const net::Address& destination) noexcept override;
   unsigned entropy_count() const noexcept override { return options_.entropy_count; }
   bool sprays_each_packet() const noexcept override { return options_.sprays_each_packet; }
 
-  void complete(const ses::Completion& completion) noexcept override { completions_.push_back(completion); }
+  void complete(const ses::Completion& completion) noexcept override { record(completions_, completion); }
   void lost_send(const net::Address& /*peer*/, bool /*tagged*/, ses::Status status) noexcept override {
-    lost_sends_.push_back(status);
+    record(lost_sends_, status);
   }
-  void accessed(const ses::RemoteAccess& access) noexcept override { accesses_.push_back(access); }
-  void warn(const net::Address& /*peer*/, std::string_view problem) noexcept override {
-    warnings_.emplace_back(problem);
-  }
+  void accessed(const ses::RemoteAccess& access) noexcept override { record(accesses_, access); }
+  bool knows(const net::Address& /*peer*/) noexcept override { return knows_peers_; }
+  void warn(const net::Address& /*peer*/, std::string_view problem) noexcept override { record(warnings_, problem); }
 
   World& world_;
   net::Address address_;
@@ -92,6 +109,8 @@ class Host final : private net::PacketSink, private ses::CompletionSink {
   std::vector<ses::RemoteAccess> accesses_;
   std::vector<std::string> warnings_;
   std::deque<std::pair<Packet, Time>> socket_;  ///< With the time of arrival.
+  std::vector<Refused> refused_;
+  bool knows_peers_ = true;
   std::size_t socket_bytes_ = 0;
   std::uint64_t socket_drops_ = 0;
   Time next_read_;

@@ -8,7 +8,8 @@ using wire::View;
 void describe_request(std::ostream& out, const View<wire::Request>& header) {
   using wire::Request;
   out << " request" << (header[Request::kSyn] ? " syn" : "") << (header[Request::kAckRequested] ? " ar" : "");
-  const Bytes body = header.rest().first(header.rest().size() - (header[Request::kSyn] ? wire::Opening::kSize : 0));
+  Bytes body = header.rest().subspan(carries_demand(header[Request::kType]) ? wire::CcRequest::kSize - Request::kSize : 0);
+  if (header[Request::kSyn]) body = body.first(body.size() - wire::Opening::kSize);
   const auto request = ses::Request::parse(header[Request::kNextHeader], body);
   if (!request) return;
   if (!request->ack.empty()) out << " +ack";
@@ -37,6 +38,8 @@ std::ostream& operator<<(std::ostream& out, const Packet& packet) {
   switch (header[PdcHeader::kType]) {
     case PdsType::kRudRequest:
     case PdsType::kRodRequest:
+    case PdsType::kRudCcRequest:
+    case PdsType::kRodCcRequest:
       describe_request(out, *View<wire::Request>::parse(packet.bytes));
       return out;
     case PdsType::kAckCc:

@@ -31,6 +31,11 @@ void World::deliver(Packet&& packet) {
   if (number < hosts_.size() && host(number).address() == packet.destination) host(number).on_packet(std::move(packet));
 }
 
+void World::refuse(const Packet& packet) {
+  const std::size_t number = Host::number_of(packet.source.ip);
+  if (icmp_ && number < hosts_.size()) host(number).on_refusal(packet, net::Refusal::Cause::kClosedPort);
+}
+
 void World::step() {
   now_ = std::max(now_, next_event());
   if (transit_deadline() <= now_) return move_packets();

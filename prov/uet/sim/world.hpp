@@ -26,6 +26,9 @@ class World {
   Host& host(std::size_t number) const noexcept { return *hosts_[number]; }
 
   virtual void send(Packet packet) = 0;
+  /// Whether hosts return ICMP errors for packets to a process that is not there.
+  void set_icmp(bool on) noexcept { icmp_ = on; }
+  void refuse(const Packet& packet);
   /// A host calls this whenever its deadline may have moved.
   void reschedule(const Host& host) { agenda_.set(host.number(), std::max(host.deadline(), now_)); }
 
@@ -50,6 +53,7 @@ class World {
 
   Random random_;
   std::size_t mtu_;
+  bool icmp_ = false;
   Time now_ = kStart;
   Agenda agenda_;
   std::vector<std::unique_ptr<Host>> hosts_;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 
 #include "cc/settings.hpp"
@@ -33,6 +34,7 @@ struct Config {
   std::size_t unexpected_messages = 4 * kMiB;
   /// Room for packets that arrive before their turn.
   std::size_t held_bytes = 32 * kMiB;
+  std::uint16_t pdc_ids = UINT16_MAX;
   cc::Settings congestion;
   /// A PDC closes after this long without work.
   Duration idle_timeout = 1s;
@@ -43,6 +45,8 @@ struct Config {
   /// Our requests carry it. Our receives admit no other, nor do regions that name none of their own.
   wire::JobId job{};
   tss::Settings security;
+  /// What the tokens that challenge strangers are made from. Nobody else may know it.
+  std::array<std::byte, 32> secret{};
 };
 
 }  // namespace uet::core

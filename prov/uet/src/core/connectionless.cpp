@@ -58,6 +58,11 @@ Outcome serve_rudi(Context& context, const net::Packet& packet) {
 
   // With no PDC to name the two ends, each gives its listening port where a message's number would be.
   const net::Address peer{packet.source.ip, static_cast<std::uint16_t>(access.sequence)};
+  const bool amplifies = reads && !pds::Allowances::covers(peer, packet.bytes.size(), kHeaderSize + access.length);
+  if (amplifies && !context.introductions.trusts(peer)) {
+    context.introductions.challenge(peer);
+    return Outcome::kStray;
+  }
   const auto [verdict, region] = context.intake.admits(peer, access) ? context.intake.regions().find(access, true)
                                                                      : ses::Regions::Found{ses::Verdict::kBadJobId};
   const ses::Buffers memory = region != nullptr ? region->memory(access) : ses::Buffers{};
@@ -65,6 +70,7 @@ Outcome serve_rudi(Context& context, const net::Packet& packet) {
   const auto length = static_cast<std::uint16_t>(reads ? memory.size() : 0);
 
   pds::Transmitter& out = context.out;
+  out.allowances().earn(peer, packet.bytes.size());
   out.begin_burst(peer, out.rotate_entropy(), 0);
   const MutableBytes room = wire::Builder<Rudi>{}
                                 .set(Rudi::kType, wire::PdsType::kRudiResponse)

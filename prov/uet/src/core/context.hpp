@@ -5,6 +5,7 @@
 
 #include "cc/credit_pacer.hpp"
 #include "core/config.hpp"
+#include "core/introductions.hpp"
 #include "core/pdc_table.hpp"
 #include "pds/closed_pdcs.hpp"
 #include "ses/intake.hpp"
@@ -21,12 +22,11 @@ struct Context {
         port{listening_port},
         random{std::move(source)},
         out{network, listening_port, settings.security.overhead(), counters},
-        services{.sink = &sink, .counters = counters},
+        services{.sink = &sink, .counters = counters, .outboxes = outboxes},
         intake{{settings.unexpected_bytes, settings.unexpected_messages},
                settings.queues,
                std::move(shared_receives),
-               services,
-               outboxes} {}
+               services} {}
 
   /// Of the packets to `peer`.
   std::size_t packet_size(const net::Address& peer) const noexcept {
@@ -43,11 +43,12 @@ struct Context {
   std::uint32_t last_rudi_packet = static_cast<std::uint32_t>(random());
   Counters counters;
   pds::Transmitter out;
-  PdcTable pdcs{random(), counters};
+  PdcTable pdcs{config.pdc_ids, random(), counters};
   pds::ClosedPdcs closed_pdcs;
   cc::CreditPacer credit_pacer{config.congestion};
   ses::Services services;
   ses::Intake intake;
+  Introductions introductions{config, out, services};
   std::pmr::unsynchronized_pool_resource held_packets{{.largest_required_pool_block = wire::kMaxPacketSize}};
   /// When a packet of ours last reached its end.
   Time last_delivery;

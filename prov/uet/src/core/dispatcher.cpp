@@ -1,5 +1,7 @@
 #include "core/dispatcher.hpp"
 
+#include "util/memory.hpp"
+
 namespace uet::core {
 namespace {
 
@@ -29,11 +31,19 @@ Duration ack_delay(const View<wire::Request>& header, const ses::Request& reques
 
 }  // namespace
 
-void Dispatcher::dispatch(const net::Packet& packet, Time now) {
+void Dispatcher::dispatch(const net::Packet& packet, Time now) noexcept {
   Counters& counters = context_.counters;
   ++counters.rx_packets;
   counters.rx_bytes += packet.bytes.size();
-  const Outcome outcome = route(packet, now);
+  packet_ = &packet;
+  now_ = now;
+  sender_ = nullptr;
+  Outcome outcome = Outcome::kTaken;
+  if (!with_memory([&] { outcome = route(packet, now); })) {
+    // Part of it may have taken effect, so it must not be taken again.
+    if (sender_ != nullptr) return sender_->fail_for_memory(now);
+    ++counters.out_of_memory;
+  }
   if (outcome == Outcome::kMalformed) ++counters.rx_malformed;
   if (outcome == Outcome::kStray) ++counters.rx_stray;
 }
@@ -104,6 +114,10 @@ Outcome Dispatcher::on_request(const net::Packet& packet, Time now) {
     context_.credit_pacer.on_arrival(wire::nominal_size(arrival.size), arrival.retransmitted, now - packet.waited);
     flow->on_demand(demand_of(*with_demand), now);
   }
+  if (!sender_->may_request(*request)) {
+    target->refuse(arrival, NackCode::kNoResource);
+    return Outcome::kTaken;
+  }
   if (!opening) target->clear(arrival.psn + std::min<int>((*header)[Request::kClearPsnOffset], -1), now);
   flow->on_request(*target, {arrival, (*header)[Request::kNextHeader], body, *request}, now);
   return Outcome::kTaken;
@@ -151,6 +165,10 @@ Outcome Dispatcher::on_nack(const net::Packet& packet, Time now) {
   Peer* peer = peer_of(link);
   if (peer == nullptr) return Outcome::kStray;
   if (peer->on_close_answer(link.local, (*nack)[wire::Nack::kPsn])) return Outcome::kTaken;
+  // A stranger's PDCs end only by timeout, which bounds how many closed ones it can make us remember.
+  if (const auto [flow, target] = peer->find_target(link.local); target != nullptr) {
+    return peer->trusted() && flow->on_nack(*target, *nack, now) ? Outcome::kTaken : Outcome::kStray;
+  }
   OutFlow* flow = peer->out_flow();
   return flow != nullptr && flow->on_nack(*nack, now) ? Outcome::kTaken : Outcome::kStray;
 }
@@ -163,12 +181,15 @@ Outcome Dispatcher::on_control(const net::Packet& packet, Time now) {
   const pds::Link link = link_of(packet.source, *control);
   const ControlType type = (*control)[Control::kControlType];
 
+  if (type == ControlType::kChallenge || type == ControlType::kEcho) return on_introduction(*control);
+  if (type == ControlType::kClearRequest) return on_clear_request(link, *control);
   if (type == ControlType::kCloseRequest || type == ControlType::kCredit) {
     Peer* peer = peer_of(link);
     OutFlow* flow = peer != nullptr ? peer->out_flow() : nullptr;
     return flow != nullptr && flow->on_control(link, *control, now) ? Outcome::kTaken : Outcome::kStray;
   }
   if (const auto [flow, target] = find_target(link); target != nullptr) {
+    if (type == ControlType::kClose && !sender_->trusted()) return Outcome::kStray;
     return flow->on_control(*target, *control, packet.waited, now) ? Outcome::kTaken : Outcome::kStray;
   }
   if (!(*control)[Control::kAckRequested]) return Outcome::kStray;
@@ -180,18 +201,47 @@ Outcome Dispatcher::on_control(const net::Packet& packet, Time now) {
 Outcome Dispatcher::on_rudi_response(const net::Packet& packet, Time now) {
   const std::optional<RudiResponse> response = RudiResponse::parse(packet);
   if (!response) return Outcome::kMalformed;
-  Peer* peer = peers_.find(response->from);
+  Peer* peer = hear(peers_.find(response->from));
   if (peer == nullptr || peer->rudi_flow() == nullptr) return Outcome::kStray;
-  peers_.wake(*peer);
   return peer->rudi_flow()->on_response(*response, now) ? Outcome::kTaken : Outcome::kStray;
 }
 
-/// The peer that owns the link's local end, woken since a packet is about to change it.
-Peer* Dispatcher::peer_of(const pds::Link& link) noexcept {
-  Peer* peer = context_.pdcs.find(link.local);
-  if (peer == nullptr || peer->address().ip != link.peer.ip) return nullptr;
+Outcome Dispatcher::on_clear_request(const pds::Link& link, const View<wire::Control>& request) noexcept {
+  Peer* peer = peer_of(link);
+  if (peer != nullptr && peer->out_flow() != nullptr && peer->out_flow()->on_clear_request(link))
+    return Outcome::kTaken;
+  context_.out.send_nack({.peer = {link.peer.ip, request[wire::kControlListeningPort]}, .remote = link.remote},
+                         NackCode::kUnknownPdc, request[wire::Control::kPsn], false);
+  return Outcome::kStray;
+}
+
+Outcome Dispatcher::on_introduction(const View<wire::Control>& control) noexcept {
+  const net::Address from{packet_->source.ip, control[wire::kControlListeningPort]};
+  Peer* peer = peers_.find(from);
+  if (control[wire::Control::kControlType] == wire::ControlType::kEcho) {
+    if (!context_.introductions.on_echo(from, control[wire::kToken])) return Outcome::kStray;
+    if (peer != nullptr) peer->trust();
+  } else {
+    // Otherwise packets that were forged in our name would make us vouch for them.
+    if (peer == nullptr || !peer->trusted()) return Outcome::kStray;
+    context_.introductions.echo(from, control[wire::kToken]);
+  }
+  hear(peer);
+  return Outcome::kTaken;
+}
+
+/// Takes `peer`, unless that is null, for the packet's sender. It is woken, since the packet is about to change it.
+Peer* Dispatcher::hear(Peer* peer) noexcept {
+  if (peer == nullptr) return nullptr;
+  if (std::exchange(sender_, peer) == nullptr) peer->on_heard(*packet_, now_);
   peers_.wake(*peer);
   return peer;
+}
+
+/// The one that owns the link's local end.
+Peer* Dispatcher::peer_of(const pds::Link& link) noexcept {
+  auto* peer = static_cast<Peer*>(context_.pdcs.find(link.local));
+  return peer != nullptr && peer->address().ip == link.peer.ip ? hear(peer) : nullptr;
 }
 
 Peer::Inbound Dispatcher::find_target(const pds::Link& link) noexcept {
@@ -205,15 +255,26 @@ Peer::Inbound Dispatcher::find_or_open_target(const net::Ip& source, const View<
   using wire::Request;
   const pds::Link link{.peer = {source, opening[Opening::kListeningPort]}, .remote = header[Request::kSourcePdc]};
   const wire::Psn start = header[Request::kPsn] - header[Request::kPsnOffset];
-  Peer& peer = peers_.open(link.peer);
-  if (const Peer::Inbound known = peer.find_target(opening, link.remote, start); known.target != nullptr) return known;
-
+  const auto refuse = [&](NackCode code) {
+    context_.out.send_nack(link, code, header[Request::kPsn], header[Request::kRetransmitted]);
+    return Peer::Inbound{};
+  };
+  Peer* peer = hear(peers_.find(link.peer));
+  if (peer != nullptr) {
+    if (const Peer::Inbound known = peer->find_target(opening, link.remote, start); known.target) return known;
+  }
   const auto name = pds::ClosedPdcs::name(link.peer, opening[Opening::kIncarnation], link.remote, start);
-  const bool closed = context_.leaving || context_.closed_pdcs.contains(name, now);
-  if (!closed && !context_.pdcs.full()) return peer.open_target(opening, link.remote, start, mode, now);
-  context_.out.send_nack(link, closed ? NackCode::kClosingInError : NackCode::kNoPdc, header[Request::kPsn],
-                         header[Request::kRetransmitted]);
-  return {};
+  if (context_.leaving || context_.closed_pdcs.contains(name, now)) return refuse(NackCode::kClosingInError);
+
+  if (peer == nullptr) {
+    const bool trusted = context_.introductions.trusts(link.peer);
+    if (!trusted && context_.out.allowances().size() >= Introductions::kMostStrangers) {
+      context_.introductions.challenge(link.peer);
+      return refuse(NackCode::kNoPdc);
+    }
+    peer = hear(&peers_.add(link.peer, trusted, now));
+  }
+  return peer->may_open(opening) ? peer->open_target(opening, link.remote, start, mode, now) : refuse(NackCode::kNoPdc);
 }
 
 /// Only a PDC that we cannot have known invites the peer to send its packets again on a new one.

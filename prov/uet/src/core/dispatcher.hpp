@@ -10,7 +10,7 @@ class Dispatcher {
  public:
   Dispatcher(Context& context, PeerTable& peers) noexcept : context_{context}, peers_{peers} {}
 
-  void dispatch(const net::Packet& packet, Time now);
+  void dispatch(const net::Packet& packet, Time now) noexcept;
 
  private:
   Outcome route(const net::Packet& packet, Time now);
@@ -20,7 +20,10 @@ class Dispatcher {
   Outcome on_nack(const net::Packet& packet, Time now);
   Outcome on_control(const net::Packet& packet, Time now);
   Outcome on_rudi_response(const net::Packet& packet, Time now);
+  Outcome on_clear_request(const pds::Link& link, const wire::View<wire::Control>& request) noexcept;
+  Outcome on_introduction(const wire::View<wire::Control>& control) noexcept;
 
+  Peer* hear(Peer* peer) noexcept;
   Peer* peer_of(const pds::Link& link) noexcept;
   Peer::Inbound find_target(const pds::Link& link) noexcept;
   Peer::Inbound find_or_open_target(const net::Ip& source, const wire::View<wire::Request>& header,
@@ -29,6 +32,10 @@ class Dispatcher {
 
   Context& context_;
   PeerTable& peers_;
+  // Of the packet being dispatched.
+  const net::Packet* packet_ = nullptr;
+  Time now_;
+  Peer* sender_ = nullptr;
 };
 
 }  // namespace uet::core

@@ -1,5 +1,7 @@
 #include "core/engine.hpp"
 
+#include "util/memory.hpp"
+
 namespace uet::core {
 
 Engine::Engine(const Config& config, std::uint16_t listening_port, Random random, net::PacketSink& network,
@@ -15,7 +17,7 @@ Engine::Engine(const Config& config, std::uint16_t listening_port, Random random
 
 template <class Request>
 bool Engine::post(const Request& request, Time now) {
-  Peer& peer = peers_.open(request.to);
+  Peer& peer = peers_.open(request.to, now);
   OutFlow& flow = peer.open_out_flow(now);
   ses::Outbox& outbox = flow.outbox(now);
   if (outbox.backlog() >= context_.config.send_queue_size) return false;
@@ -38,7 +40,7 @@ bool Engine::send(const ses::SendRequest& request, Time now) {
 bool Engine::send(const ses::AccessRequest& request, Time now) {
   now_ = now;
   if (!RudiFlow::carries(request) || !offers_rudi(context_.config)) return post(request, now);
-  Peer& peer = peers_.open(request.to);
+  Peer& peer = peers_.open(request.to, now);
   if (!peer.open_rudi_flow(now).post(request)) return false;
   if (!request.more) peers_.advance(peer, now);
   return true;
@@ -46,13 +48,20 @@ bool Engine::send(const ses::AccessRequest& request, Time now) {
 
 void Engine::request_payloads(Time now) {
   now_ = now;
-  if (restarted_->out_flow()->wants_flush(false, polls_, now)) peers_.advance(*restarted_, now);
+  OutFlow* flow = restarted_->out_flow();
+  if (flow != nullptr && flow->wants_flush(false, polls_, now)) peers_.advance(*restarted_, now);
 }
 
-void Engine::advance(Time now) {
+void Engine::on_packet(const net::Packet& packet, Time now) noexcept {
+  now_ = now;
+  const auto dispatch = [&](const net::Packet& passed) { dispatcher_.dispatch(passed, now); };
+  if (!with_memory([&] { guard_.receive(packet, dispatch); })) ++context_.counters.out_of_memory;
+}
+
+void Engine::advance(Time now) noexcept {
   now_ = now;
   context_.turn_cut_short = false;
-  guard_.advance();
+  if (!with_memory([&] { guard_.advance(); })) ++context_.counters.out_of_memory;
   peers_.advance(now);
   if (draining()) leave_if_drained(now);
 }
@@ -67,13 +76,26 @@ void Engine::begin_close(Time now) {
 }
 
 ses::Outbox& Engine::outbox(const net::Address& peer) {
-  restarted_ = &peers_.open(peer);
+  Peer* known = peers_.find(peer);
+  restarted_ = known != nullptr ? known : &peers_.add(peer, context_.introductions.trusts(peer), now_);
+  peers_.wake(*restarted_);
   return restarted_->open_out_flow(now_).outbox(now_);
 }
 
 ses::Outbox* Engine::find_outbox(const net::Address& peer) noexcept {
   Peer* known = peers_.find(peer);
   return known != nullptr && known->out_flow() != nullptr ? &known->out_flow()->outbox() : nullptr;
+}
+
+void Engine::on_out_of_memory(const net::Address& peer) noexcept {
+  Peer* known = peers_.find(peer);
+  if (known == nullptr) {
+    ++context_.counters.out_of_memory;
+    return;
+  }
+  known->fail_for_memory_soon();
+  peers_.wake(*known);
+  restarted_ = known;
 }
 
 std::optional<cc::Snapshot> Engine::congestion_towards(const net::Address& peer) noexcept {

@@ -7,6 +7,7 @@ namespace uet::core {
 
 /// One endpoint's transport. It makes no system call and reads no clock: it takes operations, packets and the time,
 /// and gives packets, completions and its next deadline. It is not thread-safe.
+/// A call that throws std::bad_alloc has not accepted its operation.
 class Engine : private ses::Outboxes {
  public:
   Engine(const Config& config, std::uint16_t listening_port, Random random, net::PacketSink& network,
@@ -26,16 +27,13 @@ class Engine : private ses::Outboxes {
   void request_payloads(Time now);
 
   /// Whatever it has to send in return waits for `advance`.
-  void on_packet(const net::Packet& packet, Time now) {
-    now_ = now;
-    guard_.receive(packet, [&](const net::Packet& passed) { dispatcher_.dispatch(passed, now); });
-  }
+  void on_packet(const net::Packet& packet, Time now) noexcept;
   /// How full the buffer is that the next packets come from, from 0 to 1.
   void on_backlog(double share) noexcept { context_.backlog = share; }
   /// The application has asked for progress, which ends its burst of sends.
   void on_poll() noexcept { ++polls_; }
   /// Sends what is gathered or due, up to a limit for each peer.
-  void advance(Time now);
+  void advance(Time now) noexcept;
   /// Whether a peer has met that limit, and waits for the next `advance`.
   bool has_more_to_send() const noexcept { return context_.turn_cut_short; }
   Time deadline() const noexcept { return std::min({peers_.deadline(), linger_deadline(), guard_.deadline()}); }
@@ -56,6 +54,7 @@ class Engine : private ses::Outboxes {
     void complete(const ses::Completion& /*completion*/) noexcept override {}
     void lost_send(const net::Address& /*peer*/, bool /*tagged*/, ses::Status /*status*/) noexcept override {}
     void accessed(const ses::RemoteAccess& /*access*/) noexcept override {}
+    bool knows(const net::Address& peer) noexcept override { return sink_.knows(peer); }
     void warn(const net::Address& peer, std::string_view problem) noexcept override { sink_.warn(peer, problem); }
 
    private:
@@ -66,6 +65,7 @@ class Engine : private ses::Outboxes {
   bool post(const Request& request, Time now);
   ses::Outbox& outbox(const net::Address& peer) override;
   ses::Outbox* find_outbox(const net::Address& peer) noexcept override;
+  void on_out_of_memory(const net::Address& peer) noexcept override;
 
   /// Their senders have seen them complete, and nothing would send them again.
   bool holds_datagrams() const noexcept {

@@ -1,5 +1,7 @@
 #include "core/in_flow.hpp"
 
+#include "core/vigil.hpp"
+
 namespace uet::core {
 
 using wire::Control;
@@ -45,9 +47,11 @@ pds::Target* InFlow::owing_target() noexcept {
   return find_if([](const pds::Target& target) { return target.ack_deadline() != kNever; });
 }
 
-pds::Target& InFlow::open(PdcTable::Lease lease, wire::PdcId remote, wire::Psn start, pds::Mode mode) {
+pds::Target& InFlow::open(PdcTable::Lease lease, wire::PdcId remote, wire::Psn start, pds::Mode mode, Time now) {
   const pds::Link link{from_, lease.id(), remote};
   pdcs_.push_back({std::move(lease), {link, start, mode, context_.out}});
+  context_.closed_pdcs.reserve(pds::ClosedPdcs::name(from_, incarnation_, remote, start), now);
+  context_.closed_pdcs.reserve(pds::ClosedPdcs::name(link), now);
   return pdcs_.back().target;
 }
 
@@ -109,8 +113,42 @@ bool InFlow::on_control(pds::Target& target, const wire::View<Control>& control,
   }
 }
 
+bool InFlow::on_nack(pds::Target& target, const wire::View<wire::Nack>& nack, Time now) {
+  if (nack[wire::Nack::kCode] != NackCode::kUnknownPdc || nack[wire::Nack::kPsn] != target.start()) return false;
+  close_if([&](const Pdc& pdc) { return &pdc.target == &target; }, ses::Status::kPeerReset, now);
+  return true;
+}
+
+bool InFlow::contest(std::uint64_t incarnation) noexcept {
+  if (incarnation == incarnation_ || ended()) return false;
+  contested_ = true;
+  return true;
+}
+
+void InFlow::send_keep_alives(Time now) noexcept {
+  last_keep_alive_ = now;
+  contested_ = false;
+  for (Pdc& pdc : pdcs_) pdc.target.send_keep_alive(now);
+}
+
+Time InFlow::overdue_from() const noexcept {
+  return last_heard_ + pds::keep_alive_interval(context_.config.peer_timeout) +
+         (waits() ? 0ns : context_.config.idle_timeout + pds::kFarewellTime);
+}
+
+Time InFlow::keep_alive_deadline() const noexcept {
+  if (contested_) return last_keep_alive_ + pds::kMinRetransmitTimeout;
+  // Where nothing waits we only want our memory back, and ask ever more seldom.
+  const Duration leisure = waits() ? 0ns : (last_keep_alive_ - last_heard_) / 2;
+  return std::max(overdue_from(),
+                  last_keep_alive_ + std::max(leisure, pds::keep_alive_interval(context_.config.peer_timeout)));
+}
+
 void InFlow::advance(Time now) {
-  if (patience_.exhausted(last_heard_, now)) return abort(ses::Status::kPeerTimeout, now);
+  if (patience_.exhausted(last_heard_, now)) {
+    return abort(cause_of_silence(context_.out.sink(), from_, context_.config.peer_timeout / 2), now);
+  }
+  if (now >= keep_alive_deadline()) send_keep_alives(now);
   for (Pdc& pdc : pdcs_) {
     if (now >= pdc.target.ack_deadline()) pdc.target.send_ack(now);
   }
@@ -119,7 +157,7 @@ void InFlow::advance(Time now) {
 }
 
 Time InFlow::deadline() const noexcept {
-  Time deadline = patience_.deadline(last_heard_);
+  Time deadline = std::min(patience_.deadline(last_heard_), keep_alive_deadline());
   for (const Pdc& pdc : pdcs_) {
     deadline = std::min({deadline, pdc.target.ack_deadline(), pdc.farewell ? pdc.farewell->deadline() : kNever});
   }

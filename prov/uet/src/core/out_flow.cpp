@@ -1,15 +1,11 @@
 #include "core/out_flow.hpp"
 
 #include "core/peer.hpp"
+#include "util/memory.hpp"
 
 namespace uet::core {
-namespace {
 
 using ses::Lane;
-
-constexpr int kKeepAlivesPerTimeout = 16;
-
-}  // namespace
 
 OutFlow::OutFlow(Context& context, Peer& peer, const net::Address& address, std::list<ClosingPdc>& closing, Time now)
     : context_{context},
@@ -87,19 +83,36 @@ bool OutFlow::on_control(const pds::Link& link, const wire::View<wire::Control>&
   return true;
 }
 
+bool OutFlow::on_clear_request(const pds::Link& link) noexcept {
+  const std::optional<Lane> lane = lane_of(link.local);
+  if (!lane) return false;
+  pds::Initiator& initiator = pdc(*lane)->initiator;
+  if (!initiator.opening() && initiator.link().remote != link.remote) return false;
+  initiator.on_clear_request();
+  return true;
+}
+
+bool OutFlow::has_sent(const wire::View<wire::ForwardHeader>& header) const noexcept {
+  return std::ranges::any_of(pdcs_, [&](const auto& each) { return each && each->initiator.has_sent(header); });
+}
+
+void OutFlow::send_keep_alives(Time now) noexcept {
+  last_keep_alive_ = now;
+  for (std::optional<Pdc>& each : pdcs_) {
+    if (each) each->initiator.send_keep_alive(now);
+  }
+}
+
 void OutFlow::advance(pds::Target* ack_for, Time now) {
-  if (has_timed_out(now)) return fail(ses::Status::kPeerTimeout, now);
+  if (has_timed_out(now)) return fail(cause_of_timeout(), now);
   if (quiet()) {
     if (peer_leaving_) return abort(ses::Status::kPeerReset, now);
     close_idle(now);
   }
-  const bool keep_alive = now >= keep_alive_deadline();
-  if (keep_alive) last_keep_alive_ = now;
+  if (now >= keep_alive_deadline()) send_keep_alives(now);
   for (std::optional<Pdc>& each : pdcs_) {
-    if (!each) continue;
     // Nobody has looked for ACKs since a turn that was cut short.
-    if (!turn_cut_short_) each->initiator.advance(now);
-    if (keep_alive) each->initiator.send_keep_alive(now);
+    if (each && !turn_cut_short_) each->initiator.advance(now);
   }
   transmit(ack_for, now);
   for (std::optional<Pdc>& each : pdcs_) {
@@ -120,7 +133,7 @@ void OutFlow::abort(ses::Status status, Time now) {
   outbox_.fail(status);
 }
 
-bool OutFlow::ended() const noexcept { return !pdcs_[0] && !pdcs_[1] && quiet() && !outbox_.awaits_peer(); }
+bool OutFlow::ended() const noexcept { return !pdcs_[0] && !pdcs_[1] && !waits(); }
 
 std::optional<Lane> OutFlow::lane_of(wire::PdcId local) const noexcept {
   for (const Lane lane : kLanes) {
@@ -140,13 +153,14 @@ void OutFlow::note_delivery(Time now) noexcept {
 /// established by then were with it. Their packets may go to the new one only if that gets whole messages, in an
 /// unbroken sequence, that it cannot have seen.
 void OutFlow::on_forgotten(Time last_heard, Time now) {
+  if (outbox_.has_early_restarts()) return fail(ses::Status::kPeerReset, now);
   for (const Lane lane : kLanes) {
     std::optional<Pdc>& stale = pdc(lane);
     if (!stale || stale->initiator.established() > last_heard) continue;
     if (stale->initiator.empty() && !outbox_.packer().is_midway(lane)) {
       stale.reset();
-    } else if (stale->partly_delivered || context_.pdcs.full() ||
-               now - stale->initiator.oldest_send() >= pds::kPacketLifetime) {
+    } else if (stale->partly_delivered || stale->initiator.has_unfinished_syns() ||
+               !context_.pdcs.has_room_for(peer_) || now - stale->initiator.oldest_send() >= pds::kPacketLifetime) {
       return fail(ses::Status::kPeerReset, now);
     } else {
       stale->lease = context_.pdcs.lease(peer_);
@@ -159,9 +173,7 @@ void OutFlow::on_forgotten(Time last_heard, Time now) {
 
 void OutFlow::fail(ses::Status status, Time now) {
   ++context_.counters.peer_failures;
-  context_.services.sink->warn(address_, status == ses::Status::kPeerTimeout
-                                             ? "took none of our packets for the whole peer timeout"
-                                             : "closed or restarted while sends to it were under way");
+  context_.services.sink->warn(address_, ses::cause_of(status));
   const bool strands_peer = outbox_.holds_answers();
   abort(status, now);
   // Otherwise we would go on answering its keep-alives, and it would wait for ever.
@@ -169,7 +181,9 @@ void OutFlow::fail(ses::Status status, Time now) {
 }
 
 void OutFlow::close(std::optional<Pdc>& pdc, Time now) {
-  if (pdc && !pdc->initiator.opening()) closing_.push_back({std::move(pdc->lease), pdc->initiator.close(now)});
+  const auto say_farewell = [&] { closing_.push_back({std::move(pdc->lease), pdc->initiator.close(now)}); };
+  // Without a farewell the target's keep-alive finds out.
+  if (pdc && !pdc->initiator.opening() && !with_memory(say_farewell)) ++context_.counters.out_of_memory;
   pdc.reset();
 }
 
@@ -182,7 +196,7 @@ void OutFlow::close_idle(Time now) {
 /// A PDC closes only while the whole flow is quiet: then the receiver may forget the flow with its last PDC, and
 /// take its place in the sequence from the next opening.
 Time OutFlow::idle_deadline(const Pdc& pdc) const noexcept {
-  if (!quiet() || outbox_.awaits_peer()) return kNever;
+  if (waits()) return kNever;
   return pdc.last_used + std::min(context_.config.idle_timeout, context_.config.peer_timeout / 2);
 }
 
@@ -193,6 +207,13 @@ bool OutFlow::has_timed_out(Time now) noexcept {
            now - each->initiator.last_progress() >= context_.config.peer_timeout + pds::kPacketLifetime / 2;
   };
   return patience_.exhausted(silent_since(), now) || std::ranges::any_of(pdcs_, too_late_to_open);
+}
+
+ses::Status OutFlow::cause_of_timeout() const noexcept {
+  const Duration lately = context_.config.peer_timeout / 2;
+  const auto loses_large = [&](const auto& each) { return each && each->initiator.loses_large_packets(lately); };
+  if (std::ranges::any_of(pdcs_, loses_large)) return ses::Status::kLargePacketsLost;
+  return cause_of_silence(context_.out.sink(), address_, lately);
 }
 
 /// kNever if nothing is expected of the peer.
@@ -208,13 +229,13 @@ Time OutFlow::silent_since() const noexcept {
   return quiet() && outbox_.awaits_peer() ? freshest : kNever;
 }
 
+/// Packets under way draw probes of their own, except while their PDC opens.
 Time OutFlow::keep_alive_deadline() const noexcept {
-  if (!quiet() || !outbox_.awaits_peer()) return kNever;
-  Time last_sent = last_keep_alive_;
-  for (const std::optional<Pdc>& each : pdcs_) {
-    if (each) last_sent = std::max(last_sent, each->last_used);
-  }
-  return last_sent + std::min<Duration>(1s, context_.config.peer_timeout / kKeepAlivesPerTimeout);
+  const auto opening = [](const auto& each) { return each && each->initiator.opening(); };
+  if (!quiet() && std::ranges::none_of(pdcs_, opening)) return kNever;
+  const Time since = silent_since();
+  if (since == kNever) return kNever;
+  return std::max(since, last_keep_alive_) + pds::keep_alive_interval(context_.config.peer_timeout);
 }
 
 }  // namespace uet::core

@@ -10,6 +10,8 @@
 
 namespace uet::core {
 
+class Peer;
+
 /// A PDC of ours that has sent all it had, and waits for its close to be acknowledged.
 struct ClosingPdc {
   PdcTable::Lease lease;
@@ -28,10 +30,16 @@ class OutFlow {
   /// Whether the send just posted should leave now.
   bool wants_flush(bool more, std::uint64_t polls, Time now) noexcept;
 
-  /// These three are false if the packet is not for this flow.
+  /// These four are false if the packet is not for this flow.
   bool on_ack(const wire::View<wire::AckCc>& ack, Duration waited, Time now);
   bool on_nack(const wire::View<wire::Nack>& nack, Time now);
   bool on_control(const pds::Link& link, const wire::View<wire::Control>& control, Time now) noexcept;
+  bool on_clear_request(const pds::Link& link) noexcept;
+
+  /// Whether anything depends on the peer.
+  bool waits() const noexcept { return !quiet() || outbox_.awaits_peer(); }
+  bool has_sent(const wire::View<wire::ForwardHeader>& header) const noexcept;
+  void send_keep_alives(Time now) noexcept;
 
   /// Runs the timers, then sends what the window allows, up to a budget. `ack_for` may have its ACK taken along.
   void advance(pds::Target* ack_for, Time now);
@@ -88,6 +96,7 @@ class OutFlow {
   Time idle_deadline(const Pdc& pdc) const noexcept;
   Time silent_since() const noexcept;
   bool has_timed_out(Time now) noexcept;
+  ses::Status cause_of_timeout() const noexcept;
   Time keep_alive_deadline() const noexcept;
 
   Context& context_;
@@ -103,6 +112,7 @@ class OutFlow {
   GatherPolicy gather_;
   std::size_t small_bytes_in_a_row_ = 0;
   Time last_keep_alive_;
+  Time without_id_since_ = kNever;
   Time last_mtu_check_;
   /// While we have no credit: since when we have heard of none, and when to ask.
   Time starved_since_ = kNever;

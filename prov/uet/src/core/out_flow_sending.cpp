@@ -1,5 +1,5 @@
 // Which packet an OutFlow sends next, when, and on which path.
-#include "core/out_flow.hpp"
+#include "core/peer.hpp"
 #include "core/request_writer.hpp"
 
 namespace uet::core {
@@ -32,9 +32,11 @@ void OutFlow::transmit(pds::Target* ack_for, Time now) {
   turn_cut_short_ = false;
   for (const Lane lane : kLanes) {
     if (pdc(lane) || !outbox_.packer().has_unsent(lane)) continue;
-    if (context_.pdcs.full()) {
-      resume_ = now + pds::kMinRetransmitTimeout;
+    if (!context_.pdcs.has_room_for(peer_)) {
+      without_id_since_ = std::min(without_id_since_, now);
+      resume_ = now + pds::backoff(pds::kMinRetransmitTimeout, now - without_id_since_);
     } else {
+      without_id_since_ = kNever;
       if (congestion_.credit && !pdcs_[0] && !pdcs_[1]) congestion_.credit->begin_epoch(congestion_.nscc.window());
       pdc(lane).emplace(context_.pdcs.lease(peer_), address_, wire::Psn{context_.random()}, mode(), congestion_,
                         context_.out, now);

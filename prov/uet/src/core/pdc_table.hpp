@@ -8,7 +8,9 @@
 
 namespace uet::core {
 
-class Peer;
+struct PdcHolder {
+  unsigned pdcs_held = 0;
+};
 
 /// Hands out an endpoint's PDC ids, and finds the peer that each belongs to.
 class PdcTable {
@@ -35,33 +37,44 @@ class PdcTable {
     wire::PdcId id_;
   };
 
-  PdcTable(std::uint64_t random, Counters& counters) : counters_{counters}, last_{static_cast<std::uint16_t>(random)} {}
+  PdcTable(std::uint16_t ids, std::uint64_t random, Counters& counters)
+      : counters_{counters}, ids_{ids}, last_{static_cast<std::uint16_t>(random)} {}
 
-  bool full() const noexcept { return peers_.size() == UINT16_MAX; }
+  /// A peer may need both lanes of both directions before it gives any id back, so the last ids go to those that have
+  /// most already.
+  bool has_room_for(const PdcHolder& peer) const noexcept {
+    const std::size_t still_wanted = kLanesBothWays - std::min(peer.pdcs_held + 1, kLanesBothWays);
+    return peers_.size() + still_wanted * (ids_ / 64 + 1) < ids_;
+  }
 
-  /// It is not `full`. Ids go round, so that one rests as long as possible before its next use.
-  Lease lease(Peer& peer) {
+  /// It has room. Ids go round, so that one rests as long as possible before its next use.
+  Lease lease(PdcHolder& peer) {
     while (++last_ == 0 || !peers_.emplace(wire::PdcId{last_}, &peer).second) {
     }
+    ++peer.pdcs_held;
     ++counters_.pdcs_opened;
     ++counters_.open_pdcs;
     return {*this, wire::PdcId{last_}};
   }
 
-  Peer* find(wire::PdcId id) const noexcept {
+  PdcHolder* find(wire::PdcId id) const noexcept {
     const auto found = peers_.find(id);
     return found == peers_.end() ? nullptr : found->second;
   }
 
  private:
+  static constexpr unsigned kLanesBothWays = 4;
+
   void release(wire::PdcId id) noexcept {
+    --peers_.find(id)->second->pdcs_held;
     peers_.erase(id);
     --counters_.open_pdcs;
   }
 
   Counters& counters_;
+  std::size_t ids_;
   std::uint16_t last_;
-  HashMap<wire::PdcId, Peer*> peers_;
+  HashMap<wire::PdcId, PdcHolder*> peers_;
 };
 
 }  // namespace uet::core

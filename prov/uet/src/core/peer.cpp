@@ -1,6 +1,49 @@
 #include "core/peer.hpp"
 
+#include "util/memory.hpp"
+
 namespace uet::core {
+namespace {
+
+constexpr unsigned kMostPdcsOfStranger = 4;
+constexpr unsigned kMostPdcsOfPeer = 256;
+/// More than a first window, so a real stranger is seldom held up.
+constexpr unsigned kMostRequestsOfStranger = 128;
+
+}  // namespace
+
+Peer::Peer(Context& context, const net::Address& address, bool trusted, Time now)
+    : context_{context}, address_{address}, vigil_{now} {
+  if (!trusted) {
+    context.out.allowances().impose(address);
+    stranger_ = Stranger{now, now};
+  }
+  ++context.counters.active_peers;
+}
+
+Peer::~Peer() {
+  if (stranger_) {
+    context_.out.allowances().lift(address_);
+  } else if (heard_) {
+    context_.introductions.remember(address_);
+  }
+  --context_.counters.active_peers;
+}
+
+void Peer::on_stranger_heard(std::size_t packet_size, Time now) noexcept {
+  context_.out.allowances().earn(address_, packet_size);
+  if (now < stranger_->next_challenge) return;
+  stranger_->next_challenge = now + pds::backoff(pds::kMinRetransmitTimeout, now - stranger_->first_heard);
+  context_.introductions.challenge(address_);
+}
+
+bool Peer::admit_from_stranger(const ses::Request& request) noexcept {
+  bool fetches = false;
+  request.for_each([&](const ses::Fragment& fragment) { fetches = fetches || fragment.envelope.fetches(); });
+  if (fetches || stranger_->requests == kMostRequestsOfStranger) return false;
+  ++stranger_->requests;
+  return true;
+}
 
 OutFlow& Peer::open_out_flow(Time now) {
   if (out_flow() == nullptr) out_ = std::make_unique<OutFlow>(context_, *this, address_, closing_, now);
@@ -27,11 +70,24 @@ Peer::Inbound Peer::find_target(const wire::View<wire::Opening>& opening, wire::
   return {};
 }
 
+bool Peer::may_open(const wire::View<wire::Opening>& opening) noexcept {
+  // The opening may be the stale one, or forged, so only the process that has the address can settle this.
+  bool contested = false;
+  for (InFlow& flow : in_) contested = flow.contest(opening[wire::Opening::kIncarnation]) || contested;
+  return !contested && pdcs_held < (stranger_ ? kMostPdcsOfStranger : kMostPdcsOfPeer) &&
+         context_.pdcs.has_room_for(*this);
+}
+
 Peer::Inbound Peer::open_target(const wire::View<wire::Opening>& opening, wire::PdcId remote, wire::Psn start,
                                 pds::Mode mode, Time now) {
   InFlow* flow = find_target(opening, remote, start).flow;
+  if (flow != nullptr && (flow->ended() || flow->is_outdated_by(opening))) {
+    flow->abort(ses::Status::kPeerReset, now);
+    in_.remove_if([&](const InFlow& each) { return &each == flow; });
+    flow = nullptr;
+  }
   if (flow == nullptr) flow = &in_.emplace_front(context_, address_, opening, now);
-  return {flow, &flow->open(context_.pdcs.lease(*this), remote, start, mode)};
+  return {flow, &flow->open(context_.pdcs.lease(*this), remote, start, mode, now)};
 }
 
 bool Peer::on_close_answer(wire::PdcId local, wire::Psn psn) noexcept {
@@ -39,7 +95,15 @@ bool Peer::on_close_answer(wire::PdcId local, wire::Psn psn) noexcept {
              [&](const ClosingPdc& pdc) { return pdc.lease.id() == local && pdc.farewell.psn() == psn; }) > 0;
 }
 
-Time Peer::advance(Time now) {
+Time Peer::advance(Time now) noexcept {
+  watch(now);
+  Time deadline = now;
+  if (out_of_memory_ || !with_memory([&] { deadline = advance_flows(now); })) fail_for_memory(now);
+  if (out_of_memory_) return now;
+  return deadline == kNever ? kNever : std::min(deadline, vigil_.deadline());
+}
+
+Time Peer::advance_flows(Time now) {
   Time deadline = kNever;
   // Requests go before ACKs: one may take an ACK along, and none should wait behind one.
   if (out_) {
@@ -75,8 +139,77 @@ Time Peer::advance(Time now) {
   return out_ && out_->outbox().packer().unsent_bytes() > unsent ? now : deadline;
 }
 
-void Peer::abort_in_flows(ses::Status status, Time now) {
+void Peer::abort_in_flows(ses::Status status, Time now) noexcept {
   for (InFlow& flow : in_) flow.abort(status, now);
+  in_.clear();
+}
+
+void Peer::fail_for_memory(Time now) noexcept {
+  ++context_.counters.out_of_memory;
+  // A burst under way still points into buffers that are about to be handed back.
+  context_.out.flush();
+  fail(ses::Status::kNoMemory, now);
+}
+
+void Peer::fail(ses::Status status, Time now) noexcept {
+  if (is_awaited()) {
+    ++context_.counters.peer_failures;
+    context_.services.sink->warn(address_, ses::cause_of(status));
+  }
+  // Our flow goes first, or the end of a reply would let operations past their fence.
+  if (out_) out_->abort(status, now);
+  out_.reset();
+  if (rudi_) rudi_->fail(status);
+  rudi_.reset();
+  abort_in_flows(status, now);
+  out_of_memory_ = false;
+}
+
+void Peer::watch(Time now) noexcept {
+  const bool waits = is_awaited();
+  if (!waits && std::ranges::none_of(in_, [&](const InFlow& flow) { return flow.is_overdue(now); }))
+    return vigil_.rest();
+
+  switch (vigil_.advance(now, !waits, [&](Duration within) { return was_refused(within); })) {
+    case Vigil::Finding::kNothing:
+      break;
+    case Vigil::Finding::kLongSilence: {
+      const ses::Status cause = cause_of_silence(context_.out.sink(), address_, vigil_.silence(now));
+      context_.services.sink->warn(address_, cause == ses::Status::kPeerTimeout
+                                                 ? "operations have waited 5 s for an answer"
+                                                 : ses::cause_of(cause));
+      break;
+    }
+    case Vigil::Finding::kAskAgain:
+      // RUDI asks often enough by itself.
+      if (out_) out_->send_keep_alives(now);
+      for (InFlow& flow : in_) flow.send_keep_alives(now);
+      break;
+    case Vigil::Finding::kGone:
+      fail(ses::Status::kPeerGone, now);
+      closing_.clear();
+      vigil_.rest();
+      break;
+  }
+}
+
+/// A peer that has never been heard may only be late. With a key, nothing unauthenticated may end a connection.
+bool Peer::was_refused(Duration within) noexcept {
+  if (context_.config.security.keys || !(heard_ || context_.introductions.has_met(address_))) return false;
+  return std::ranges::any_of(context_.out.sink().refusals(address_), [&](const net::Refusal& refusal) {
+    return refusal.cause == net::Refusal::Cause::kClosedPort && refusal.age < within && has_sent(refusal.quote);
+  });
+}
+
+bool Peer::has_sent(Bytes quote) noexcept {
+  using wire::ForwardHeader;
+  const auto header = *wire::View<ForwardHeader>::parse(quote);
+  if (header[ForwardHeader::kType] == wire::PdsType::kRudiRequest) {
+    return rudi_ && rudi_->has_in_flight((*wire::View<wire::Rudi>::parse(quote))[wire::Rudi::kPacketId]);
+  }
+  const pds::Target* target = find_target(header[ForwardHeader::kSourcePdc]).target;
+  if (target != nullptr) return target->link().remote == header[ForwardHeader::kDestinationPdc];
+  return out_ && out_->has_sent(header);
 }
 
 void Peer::leave(Time now) {

@@ -6,6 +6,7 @@
 #include "core/in_flow.hpp"
 #include "core/out_flow.hpp"
 #include "core/rudi_flow.hpp"
+#include "core/vigil.hpp"
 
 namespace uet::core {
 
@@ -13,21 +14,35 @@ using ReadyHook = boost::intrusive::list_base_hook<boost::intrusive::link_mode<b
 using TimerHook = boost::intrusive::set_base_hook<boost::intrusive::link_mode<boost::intrusive::auto_unlink>>;
 
 /// Another endpoint, for as long as a PDC or an operation joins us to it.
-class Peer : public ReadyHook, public TimerHook {
+class Peer : public ReadyHook, public TimerHook, public PdcHolder {
  public:
   struct Inbound {
     InFlow* flow = nullptr;
     pds::Target* target = nullptr;
   };
 
-  Peer(Context& context, const net::Address& address) noexcept : context_{context}, address_{address} {
-    ++context.counters.active_peers;
-  }
-  ~Peer() { --context_.counters.active_peers; }
+  /// Unless it is `trusted` it is a stranger, whose address may have been forged.
+  Peer(Context& context, const net::Address& address, bool trusted, Time now);
+  ~Peer();
   Peer(const Peer&) = delete;
   Peer& operator=(const Peer&) = delete;
 
   const net::Address& address() const noexcept { return address_; }
+  bool trusted() const noexcept { return !stranger_; }
+  void trust() noexcept {
+    if (stranger_) context_.out.allowances().lift(address_);
+    stranger_.reset();
+  }
+  /// A packet has come that seems to be the peer's.
+  void on_heard(const net::Packet& packet, Time now) noexcept {
+    vigil_.on_heard(now - packet.waited);
+    heard_ = true;
+    if (stranger_) [[unlikely]]
+      on_stranger_heard(packet.bytes.size(), now);
+  }
+  /// Whether it may have the request taken in now. A stranger gets little state, and nothing of our memory.
+  bool may_request(const ses::Request& request) noexcept { return !stranger_ || admit_from_stranger(request); }
+
   OutFlow* out_flow() noexcept { return out_ && !out_->ended() ? out_.get() : nullptr; }
   OutFlow& open_out_flow(Time now);
   RudiFlow* rudi_flow() noexcept { return rudi_.get(); }
@@ -35,16 +50,22 @@ class Peer : public ReadyHook, public TimerHook {
 
   Inbound find_target(wire::PdcId local) noexcept;
   Inbound find_target(const wire::View<wire::Opening>& opening, wire::PdcId remote, wire::Psn start) noexcept;
+  /// False while it must wait for an id, or for the flows of another process at its address to prove dead.
+  bool may_open(const wire::View<wire::Opening>& opening) noexcept;
   Inbound open_target(const wire::View<wire::Opening>& opening, wire::PdcId remote, wire::Psn start, pds::Mode mode,
                       Time now);
   /// Any answer to a close command ends the PDC. False if `local` and `psn` name none.
   bool on_close_answer(wire::PdcId local, wire::Psn psn) noexcept;
 
   /// Sends what is due, and returns when to call again. kNever means that the peer can be forgotten.
-  Time advance(Time now);
+  Time advance(Time now) noexcept;
   /// Whether a close must wait for it. A peer that waits for us keeps a PDC open.
   bool has_obligations() const noexcept { return out_ && out_->outbox().has_obligations(!in_.empty()); }
-  void abort_in_flows(ses::Status status, Time now);
+  void abort_in_flows(ses::Status status, Time now) noexcept;
+  /// Ends all that joins us to it, because something could not be stored.
+  void fail_for_memory(Time now) noexcept;
+  /// The same at the next `advance`, for callers that are inside one of its flows.
+  void fail_for_memory_soon() noexcept { out_of_memory_ = true; }
   /// Gives up what we have not delivered, and closes the PDCs of both directions.
   void leave(Time now);
 
@@ -52,8 +73,29 @@ class Peer : public ReadyHook, public TimerHook {
   Time scheduled = kNever;
 
  private:
+  struct Stranger {
+    Time first_heard;
+    Time next_challenge;
+    unsigned requests = 0;
+  };
+
+  void on_stranger_heard(std::size_t packet_size, Time now) noexcept;
+  bool admit_from_stranger(const ses::Request& request) noexcept;
+  Time advance_flows(Time now);
+  bool is_awaited() const noexcept {
+    return (out_ && out_->waits()) || rudi_ || std::ranges::any_of(in_, &InFlow::waits);
+  }
+  void watch(Time now) noexcept;
+  bool was_refused(Duration within) noexcept;
+  bool has_sent(Bytes quote) noexcept;
+  void fail(ses::Status status, Time now) noexcept;
+
   Context& context_;
   net::Address address_;
+  std::optional<Stranger> stranger_;
+  bool heard_ = false;
+  bool out_of_memory_ = false;
+  Vigil vigil_;
   std::list<ClosingPdc> closing_;
   std::list<InFlow> in_;
   std::unique_ptr<OutFlow> out_;

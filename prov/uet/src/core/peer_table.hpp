@@ -19,10 +19,18 @@ class PeerTable {
     return found == peers_.end() ? nullptr : found->second.get();
   }
 
-  /// The peer will be advanced in the next turn.
-  Peer& open(const net::Address& address) {
+  /// It is not here yet. It will be advanced in the next turn.
+  Peer& add(const net::Address& address, bool trusted, Time now) {
+    Peer& peer = *peers_.emplace(address, std::make_unique<Peer>(context_, address, trusted, now)).first->second;
+    wake(peer);
+    return peer;
+  }
+
+  /// For one that the application has named. It will be advanced in the next turn.
+  Peer& open(const net::Address& address, Time now) {
     Peer* peer = find(address);
-    if (peer == nullptr) peer = peers_.emplace(address, std::make_unique<Peer>(context_, address)).first->second.get();
+    if (peer == nullptr) return add(address, true, now);
+    peer->trust();
     wake(*peer);
     return *peer;
   }
@@ -37,7 +45,7 @@ class PeerTable {
   }
 
   /// Gives one turn to each peer that was woken or is due.
-  void advance(Time now) {
+  void advance(Time now) noexcept {
     context_.credit_pacer.advance(now);
     for (; !timers_.empty() && timers_.begin()->scheduled <= now; timers_.erase(timers_.begin())) {
       wake(*timers_.begin());
@@ -46,7 +54,7 @@ class PeerTable {
   }
 
   /// May destroy `peer`.
-  void advance(Peer& peer, Time now) {
+  void advance(Peer& peer, Time now) noexcept {
     const Time deadline = peer.advance(now);
     peer.ReadyHook::unlink();
     if (deadline == kNever) {

@@ -1,5 +1,7 @@
 #include "core/rudi_flow.hpp"
 
+#include "core/vigil.hpp"
+
 namespace uet::core {
 namespace {
 
@@ -65,11 +67,15 @@ bool RudiFlow::on_response(const RudiResponse& response, Time now) {
   return true;
 }
 
+void RudiFlow::fail(ses::Status status) noexcept {
+  sent_.splice(sent_.end(), unsent_);
+  for (const Operation& operation : sent_) complete(operation, status);
+}
+
 Time RudiFlow::advance(Time now) {
   if (now - last_heard_ >= context_.config.peer_timeout) {
     ++context_.counters.peer_failures;
-    sent_.splice(sent_.end(), unsent_);
-    for (const Operation& operation : sent_) complete(operation, ses::Status::kPeerTimeout);
+    fail(cause_of_silence(context_.out.sink(), peer_, context_.config.peer_timeout / 2));
     return kNever;
   }
   for (Packet& packet : in_flight_) {

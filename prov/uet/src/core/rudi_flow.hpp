@@ -30,6 +30,11 @@ class RudiFlow {
   bool on_response(const RudiResponse& response, Time now);
   /// Sends what is due, and returns when to call again. kNever means that nothing is left.
   Time advance(Time now);
+  bool has_in_flight(std::uint32_t packet_id) const noexcept {
+    return std::ranges::count(in_flight_, packet_id, &Packet::id) > 0;
+  }
+  /// Ends every operation. The flow takes nothing afterwards.
+  void fail(ses::Status status) noexcept;
 
  private:
   struct Operation {

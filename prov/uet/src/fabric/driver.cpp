@@ -4,6 +4,7 @@
 
 #include "core/engine.hpp"
 #include "fabric/helper_thread.hpp"
+#include "util/file_descriptor.hpp"
 #include "util/wait.hpp"
 
 namespace uet::fabric {
@@ -38,6 +39,11 @@ core::Config fitted_to(const net::Datapath& datapath, core::Config config) noexc
   return config;
 }
 
+core::Config with_secret(core::Config config) {
+  check_errno(getentropy(config.secret.data(), config.secret.size()), "getentropy");
+  return config;
+}
+
 }  // namespace
 
 /// Holds the lock for a call of the application's, and wakes the helper if the call leaves work that it would miss.
@@ -67,8 +73,9 @@ Driver::Driver(const core::Config& config, std::unique_ptr<net::Datapath> datapa
       mutex_{shared != nullptr ? shared->mutex_ : own_mutex_},
       client_{client},
       datapath_{std::move(datapath)},
-      engine_{std::make_unique<core::Engine>(fitted_to(*datapath_, config), datapath_->address().port, seeded_random(),
-                                             *datapath_, client, shared != nullptr ? shared->queue_ : nullptr)},
+      engine_{std::make_unique<core::Engine>(with_secret(fitted_to(*datapath_, config)), datapath_->address().port,
+                                             seeded_random(), *datapath_, client,
+                                             shared != nullptr ? shared->queue_ : nullptr)},
       helper_{helper} {
   if (shared == nullptr) return;
   const std::lock_guard lock{mutex_};

@@ -5,10 +5,12 @@ namespace {
 
 constexpr std::uint64_t kSearchFlags = FI_PEEK | FI_CLAIM | FI_DISCARD;
 
-constexpr ses::Completes completion_level(std::uint64_t flags) noexcept {
+constexpr ses::Completes completion_level(std::uint64_t flags, bool ordered) noexcept {
   if (flags & FI_MATCH_COMPLETE) return ses::Completes::kWhenMatched;
   if (flags & (FI_TRANSMIT_COMPLETE | FI_DELIVERY_COMPLETE)) return ses::Completes::kWhenDelivered;
-  return ses::Completes::kWhenReusable;
+  // Programs take it that a send which has completed cannot be overtaken by the next.
+  return ordered || flags & (FI_INJECT_COMPLETE | FI_INJECT) ? ses::Completes::kWhenReusable
+                                                             : ses::Completes::kWhenDelivered;
 }
 
 /// Inlined, so that each call keeps only the checks that its arguments can fail.
@@ -21,7 +23,7 @@ constexpr ses::Completes completion_level(std::uint64_t flags) noexcept {
       .tag = message.tag,
       .data = flags & FI_REMOTE_CQ_DATA ? std::optional{message.data} : std::nullopt,
       .cookie = {message.context, FI_SEND | (tagged ? FI_TAGGED : FI_MSG)},
-      .completes = completion_level(flags),
+      .completes = completion_level(flags, endpoint.transmit().ordered),
   };
   return transmit(endpoint, request, message.addr, total_size(request.buffers), flags, work);
 }

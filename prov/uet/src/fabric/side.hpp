@@ -43,6 +43,7 @@ class Side {
   std::atomic<const AddressVector*> addresses = nullptr;
   std::uint64_t max_size = 0;
   std::uint64_t refused_flags = 0;
+  bool ordered = false;
   bool directed = false;
   ses::QueueIndex queue_index = 0;
   /// Whether completions reach it. Guarded by the driver's lock.

@@ -13,37 +13,47 @@ namespace uet::fabric {
 struct Outcome {
   int fi_errno;
   const char* cause;
-  bool involves_peer = true;
+  bool involves_peer;
 };
 
-constexpr Outcome outcome_of(ses::Status status) noexcept {
+constexpr int errno_of(ses::Status status) noexcept {
+  using enum ses::Status;
   switch (status) {
-    case ses::Status::kOk:
-      return {FI_SUCCESS, "success", false};
-    case ses::Status::kTruncated:
-      return {FI_ETRUNC, "the message was longer than the receive buffer"};
-    case ses::Status::kCancelled:
-      return {FI_ECANCELED, "the receive was cancelled", false};
-    case ses::Status::kNoMessage:
-      return {FI_ENOMSG, "no message matched the peek", false};
-    case ses::Status::kPeerTimeout:
-      return {FI_ETIMEDOUT,
-              "no answer within FI_UET_PEER_TIMEOUT; the peer is gone, UDP to it is blocked, or its key or CRC setting "
-              "differs"};
-    case ses::Status::kPeerReset:
-      return {FI_ECONNRESET, "the peer closed its endpoint, restarted, or gave up on us"};
-    case ses::Status::kBadKey:
-      return {FI_ENOKEY, "the peer has no memory region with that key"};
-    case ses::Status::kDenied:
-      return {FI_EACCES, "the peer's memory region does not allow that access"};
-    case ses::Status::kOutOfBounds:
-      return {FI_EACCES, "the access reaches outside the peer's memory region"};
-    case ses::Status::kUnsupported:
-      return {FI_EOPNOTSUPP, "the peer has no such receive context, or cannot do that atomic there"};
-    case ses::Status::kWrongJob:
-      return {FI_EACCES, "the peer does not admit our JobID; FI_UET_JOB_ID or the auth_key differs there"};
+    case kOk:
+      return FI_SUCCESS;
+    case kTruncated:
+      return FI_ETRUNC;
+    case kCancelled:
+      return FI_ECANCELED;
+    case kNoMessage:
+      return FI_ENOMSG;
+    case kPeerTimeout:
+    case kNoListener:
+    case kUnreachable:
+    case kLargePacketsLost:
+      return FI_ETIMEDOUT;
+    case kPeerGone:
+      return FI_ECONNREFUSED;
+    case kPeerReset:
+      return FI_ECONNRESET;
+    case kBadKey:
+      return FI_ENOKEY;
+    case kDenied:
+    case kOutOfBounds:
+    case kWrongJob:
+      return FI_EACCES;
+    case kUnsupported:
+      return FI_EOPNOTSUPP;
+    case kNoMemory:
+      return FI_ENOMEM;
   }
-  return {FI_EOTHER, "unknown error", false};
+  return FI_EOTHER;
+}
+
+constexpr Outcome outcome_of(ses::Status status) noexcept {
+  const int error = errno_of(status);
+  return {error, ses::cause_of(status),
+          error != FI_SUCCESS && error != FI_ECANCELED && error != FI_ENOMSG && error != FI_EOTHER};
 }
 
 /// "peer 192.0.2.1:4793 on eth0: PROBLEM"

@@ -102,6 +102,7 @@ void Transport::enable(Side* transmit, Side* receive, SharedReceives* shared) {
   if (transmit) {
     transmit->join(*driver_);
     transmit->addresses = addresses_.get();
+    transmit->ordered = settings_.core.ordered;
     transmit->max_size = granted_->ep_attr->max_msg_size;
     transmit->refused_flags = kRefusedFlags | (granted_->ep_attr->type == FI_EP_DGRAM ? kReliableFlags : 0);
     transmit->driver = &*driver_;
@@ -177,6 +178,12 @@ void Transport::accessed(const ses::RemoteAccess& access) noexcept {
     warn(access.peer, "its CQ data was dropped, since the receive context that it names is not enabled");
   }
   if (access.region_owner) static_cast<MemoryRegion*>(access.region_owner)->count(access);
+}
+
+bool Transport::knows(const net::Address& peer) noexcept {
+  bool found = false;
+  guard<int>([&] { found = addresses_->table().index_of(peer).has_value(); });
+  return found;
 }
 
 void Transport::warn(const net::Address& peer, std::string_view problem) noexcept {

@@ -45,6 +45,7 @@ class Transport final : private Driver::Client {
   void complete(const ses::Completion& completion) noexcept override;
   void lost_send(const net::Address& peer, bool tagged, ses::Status status) noexcept override;
   void accessed(const ses::RemoteAccess& access) noexcept override;
+  bool knows(const net::Address& peer) noexcept override;
   void warn(const net::Address& peer, std::string_view problem) noexcept override;
   void after_help() noexcept override { domain_.triggers().run(); }
 

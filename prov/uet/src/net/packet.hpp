@@ -3,6 +3,7 @@
 
 #include <sys/uio.h>
 
+#include <boost/container/static_vector.hpp>
 #include <cstdint>
 #include <span>
 
@@ -57,6 +58,17 @@ void for_each_packet(const Burst& burst, auto visit) {
   }
 }
 
+/// The network's word, most often an ICMP error, that a packet of ours did not arrive. Anyone can forge it.
+struct Refusal {
+  enum class Cause : std::uint8_t { kClosedPort, kNoWay };
+
+  Cause cause = Cause::kNoWay;
+  Duration age{};
+  /// How the packet began, with zeros for what was not quoted.
+  std::array<std::byte, 12> quote{};
+};
+using Refusals = boost::container::static_vector<Refusal, 4>;
+
 class PacketSink {
  public:
   virtual ~PacketSink() = default;
@@ -65,6 +77,8 @@ class PacketSink {
   virtual void send(const Burst& burst) noexcept = 0;
   /// The largest UDP payload that the route to `destination` carries.
   virtual std::size_t max_packet_size(const Address& destination) noexcept = 0;
+  /// The latest for packets to `destination`. Asking costs system calls.
+  virtual Refusals refusals(const Address& destination) noexcept = 0;
   /// Entropy values run from 0 to one less than this.
   virtual unsigned entropy_count() const noexcept = 0;
   /// Whether packets cost the same one by one as in bursts, so that each should take a path of its own.

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <deque>
-
 #include "pds/timing.hpp"
 #include "pds/transmitter.hpp"
 #include "util/hash.hpp"
@@ -22,10 +20,19 @@ class ClosedPdcs {
     return Name{hash_words(net::Address{link.peer.ip}.hash(), link.remote, link.local)};
   }
 
-  void add(Name name, Time now) {
-    for (; !by_age_.empty() && !contains(by_age_.front(), now); by_age_.pop_front()) expiry_.erase(by_age_.front());
-    expiry_[name] = now + kPacketLifetime;
-    by_age_.push_back(name);
+  /// A name takes its room when its PDC opens, so that closing needs no memory.
+  void reserve(Name name, Time now) {
+    if (expiry_.size() >= sweep_at_) {
+      for (auto each = expiry_.begin(); each != expiry_.end();) {
+        each = each->second < now ? expiry_.erase(each) : std::next(each);
+      }
+      sweep_at_ = std::max(expiry_.size() + expiry_.size() / 4, expiry_.bucket_count() / 4) + 1;
+    }
+    expiry_[name] = kNever;
+  }
+
+  void add(Name name, Time now) noexcept {
+    if (const auto found = expiry_.find(name); found != expiry_.end()) found.value() = now + kPacketLifetime;
   }
 
   bool contains(Name name, Time now) const noexcept {
@@ -35,7 +42,7 @@ class ClosedPdcs {
 
  private:
   HashMap<Name, Time> expiry_;
-  std::deque<Name> by_age_;
+  std::size_t sweep_at_ = 0;
 };
 
 }  // namespace uet::pds

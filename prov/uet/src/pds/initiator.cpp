@@ -44,6 +44,18 @@ Initiator::~Initiator() {
   for (Slot& slot : slots_) withdraw(slot);
 }
 
+bool Initiator::loses_large_packets(Duration time) const noexcept {
+  constexpr std::size_t kFitsAnyPath = 512;
+  return !empty() && slots_.front().load.length() > kFitsAnyPath && last_heard_ > last_progress_ + time;
+}
+
+bool Initiator::has_sent(const wire::View<wire::ForwardHeader>& header) const noexcept {
+  using wire::ForwardHeader;
+  if (header[ForwardHeader::kSourcePdc] != link_.local) return false;
+  if (opening()) return header[ForwardHeader::kSyn] && header[ForwardHeader::kPsn].within(start_, next_psn() - 1);
+  return !header[ForwardHeader::kSyn] && header[ForwardHeader::kDestinationPdc] == link_.remote;
+}
+
 void Initiator::add(Load load, Time now) {
   if (empty()) last_arrival_ = last_progress_ = now;
   if (queued_ == 0) first_queued_ = next_psn();
@@ -84,6 +96,7 @@ wire::Builder<wire::CcRequest> Initiator::send_queued(std::size_t size, net::Ent
   auto header = link_.header<wire::CcRequest>(request_type(mode_, congestion_.credit.has_value()), psn);
   header.set(Request::kRetransmitted, again);
   if (opening()) {
+    slot.sent_with_syn = true;
     header.set(Request::kSyn, true)
         .set(Request::kPsnOffset, static_cast<std::uint16_t>(psn - start_))
         .set(wire::kSynListeningPort, out_.listening_port());
@@ -144,6 +157,7 @@ Cargo* Initiator::on_response(Psn psn) noexcept {
 
 Fate Initiator::on_nack(const wire::View<wire::Nack>& nack, Time now) noexcept {
   const Psn psn = nack[wire::Nack::kPsn];
+  if (opening() && psn == start_ - 1) last_heard_ = now;
   if (!psn.within(base_, next_psn())) return Fate::kLives;
   ++out_.counters().nacks_received;
 
@@ -224,7 +238,11 @@ void Initiator::flush_clear() noexcept {
   out_.send_control(link_.peer, out_.rotate_entropy(), clear.bytes());
 }
 
-void Initiator::send_keep_alive(Time now) noexcept { send_probe(next_psn(), out_.query_entropy(queries_++), now); }
+void Initiator::send_keep_alive(Time now) noexcept {
+  ++out_.counters().keep_alives_sent;
+  // Until the PDC is open a probe can only be refused, and that refusal must not be taken for a later one.
+  send_probe(opening() ? start_ - 1 : next_psn(), out_.query_entropy(queries_++), now);
+}
 
 void Initiator::request_credit(cc::CreditTotal total) noexcept {
   ++out_.counters().credit_requests;

@@ -32,6 +32,12 @@ class Initiator {
   Time last_progress() const noexcept { return last_progress_; }
   Time last_heard() const noexcept { return last_heard_; }
   Time established() const noexcept { return established_; }
+  /// Whether a large packet has been stuck for longer than `time`, in which the target answered small ones.
+  bool loses_large_packets(Duration time) const noexcept;
+  /// Whether it may have sent a packet that begins so.
+  bool has_sent(const wire::View<wire::ForwardHeader>& header) const noexcept;
+  /// Whether an unfinished packet may have left with SYN. Any process at the peer's address may have taken that.
+  bool has_unfinished_syns() const noexcept { return std::ranges::any_of(slots_, &Slot::sent_with_syn); }
   Time oldest_send() const noexcept { return slots_.front().first_sent; }
 
   bool paused(Time now) const noexcept { return now < paused_until_; }
@@ -65,6 +71,7 @@ class Initiator {
   void advance(Time now) noexcept;
   /// Tells the target of responses that no request has cleared.
   void flush_clear() noexcept;
+  void on_clear_request() noexcept { owes_clear_ = !opening(); }
   void send_keep_alive(Time now) noexcept;
   void request_credit(cc::CreditTotal total) noexcept;
   /// Credit has come. That is progress for a packet that has yet to leave, but not for one that never arrives.
@@ -92,6 +99,7 @@ class Initiator {
     State state = State::kQueued;
     bool leads = false;
     bool seen_missing = false;
+    bool sent_with_syn = false;
   };
   struct Transmission {
     wire::Psn psn;

@@ -1,5 +1,7 @@
 #include "pds/target.hpp"
 
+#include "wire/extensions.hpp"
+
 namespace uet::pds {
 namespace {
 
@@ -98,6 +100,12 @@ void Target::on_ack_request(Psn psn, Time now) noexcept {
   for (int sent = 0; sent < kResponsesPerRequest && kept != kept_.end() && !kept->second.empty(); ++sent, ++kept) {
     send_response(kept->first, kept->second, now);
   }
+}
+
+void Target::send_keep_alive(Time now) noexcept {
+  ++out_.counters().keep_alives_sent;
+  auto request = link_.control(wire::ControlType::kClearRequest, start_);
+  send_control(request.set(wire::kControlListeningPort, out_.listening_port()).bytes(), now);
 }
 
 bool Target::on_close(Psn psn, Time now) noexcept {

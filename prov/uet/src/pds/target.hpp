@@ -47,6 +47,8 @@ class Target {
   void clear(wire::Psn psn, Time now) noexcept;
   void on_probe(wire::Psn sack_base, std::uint16_t opaque, Duration waited, Time now) noexcept;
   void on_ack_request(wire::Psn psn, Time now) noexcept;
+  /// Asks for a clear. An initiator that does not know the PDC refuses our first PSN instead.
+  void send_keep_alive(Time now) noexcept;
   /// Acknowledges a close command. False if `psn` cannot belong to this PDC.
   [[nodiscard]] bool on_close(wire::Psn psn, Time now) noexcept;
 

@@ -21,6 +21,11 @@ inline constexpr Duration kPacketLifetime = 30s;
 /// How long a close is repeated to a peer that does not answer.
 inline constexpr Duration kFarewellTime = 250ms;
 
+/// How often a peer is asked whether it lives, while something waits for it and nothing else is sent.
+constexpr Duration keep_alive_interval(Duration peer_timeout) noexcept {
+  return std::min<Duration>(400ms, peer_timeout / 16);
+}
+
 /// The wait before the next attempt. It grows with the `silence`, so an outage is overstayed by a quarter at most.
 constexpr Duration backoff(Duration shortest, Duration silence) noexcept {
   return std::max(shortest, std::min<Duration>(silence / 4, 1s));

@@ -89,6 +89,10 @@ void Transmitter::pad_into(Pieces& padded) const noexcept {
 }
 
 void Transmitter::send(const net::Burst& burst, std::size_t packets) noexcept {
+  if (!allowances_.spend(burst, packets)) [[unlikely]] {
+    counters_.tx_withheld += packets;
+    return;
+  }
   ++counters_.tx_bursts;
   counters_.tx_packets += packets;
   counters_.tx_bytes += burst.size;

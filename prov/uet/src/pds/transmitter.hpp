@@ -2,7 +2,7 @@
 
 #include <boost/container/static_vector.hpp>
 
-#include "net/packet.hpp"
+#include "pds/allowances.hpp"
 #include "util/counters.hpp"
 #include "wire/pds.hpp"
 
@@ -43,6 +43,7 @@ class Transmitter {
 
   Counters& counters() const noexcept { return counters_; }
   net::PacketSink& sink() const noexcept { return sink_; }
+  Allowances& allowances() noexcept { return allowances_; }
   std::uint16_t listening_port() const noexcept { return listening_port_; }
 
   /// Each call gives the next path, so that a dead one cannot swallow every reply.
@@ -85,6 +86,7 @@ class Transmitter {
   std::uint16_t listening_port_;
   std::size_t packet_overhead_;
   Counters& counters_;
+  Allowances allowances_;
   unsigned rotation_ = 0;
 
   net::Burst burst_;

@@ -58,9 +58,9 @@ void AccessHandler::place(Incoming& incoming, const Fragment& fragment) {
   } else if (envelope.kind == Kind::kWrite) {
     services_.counters.rx_placed_bytes += memory_of(incoming).write(fragment.offset, fragment.payload);
   } else if (is_long_read(envelope)) {
-    outboxes_.outbox(incoming.from).reply_from(*incoming.region, envelope, report_of(incoming));
+    services_.outboxes.outbox(incoming.from).reply_from(*incoming.region, envelope, report_of(incoming));
   } else if (envelope.kind == Kind::kRead) {
-    outboxes_.outbox(incoming.from).reply(envelope, memory_of(incoming));
+    services_.outboxes.outbox(incoming.from).reply(envelope, memory_of(incoming));
   } else if (fragment.first && fragment.last) {
     apply(incoming, fragment.payload);
   } else {
@@ -89,7 +89,7 @@ void AccessHandler::apply(Incoming& incoming, Bytes operands) {
     envelope.atomic.apply(piece, part(operands), part(compare), part(MutableBytes{previous_}));
     done += piece.size();
   });
-  if (fetches) outboxes_.outbox(incoming.from).reply(envelope, Buffers{Bytes{previous_}});
+  if (fetches) services_.outboxes.outbox(incoming.from).reply(envelope, Buffers{Bytes{previous_}});
 }
 
 }  // namespace uet::ses

@@ -7,8 +7,7 @@ namespace uet::ses {
 /// Serves peers' writes, reads and atomics.
 class AccessHandler final : public Handler {
  public:
-  AccessHandler(const Regions& regions, Services& services, Outboxes& outboxes) noexcept
-      : regions_{regions}, services_{services}, outboxes_{outboxes} {}
+  AccessHandler(const Regions& regions, Services& services) noexcept : regions_{regions}, services_{services} {}
 
   void begin(Incoming& incoming) override;
   void place(Incoming& incoming, const Fragment& fragment) override;
@@ -20,7 +19,6 @@ class AccessHandler final : public Handler {
 
   const Regions& regions_;
   Services& services_;
-  Outboxes& outboxes_;
   std::vector<std::byte> previous_;
 };
 

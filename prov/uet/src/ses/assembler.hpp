@@ -18,6 +18,9 @@ class Assembler {
   bool has_room_for(const Request& request) const noexcept;
   /// The request is in turn.
   void deliver(const Request& request, VerdictWriter& verdicts);
+  /// Whether no message from `sequence` on, nor the one before it, has begun.
+  bool is_short_of(Sequence sequence) const noexcept { return next_ < sequence; }
+  bool has_half_messages() const noexcept { return !arriving_.empty(); }
   /// Ends the messages that are half here.
   void abandon(Status status);
 

@@ -46,6 +46,7 @@ struct Envelope {
   bool is_send() const noexcept { return kind <= Kind::kDatagram; }
   bool is_answer() const noexcept { return kind >= Kind::kRestart; }
   bool is_access() const noexcept { return !is_send() && !is_answer(); }
+  bool fetches() const noexcept { return kind == Kind::kRead || kind == Kind::kFetchingAtomic; }
   bool is_atomic() const noexcept { return kind == Kind::kAtomic || kind == Kind::kFetchingAtomic; }
 
   std::size_t header_size() const noexcept {

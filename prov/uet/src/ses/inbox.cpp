@@ -1,5 +1,7 @@
 #include "ses/inbox.hpp"
 
+#include "util/memory.hpp"
+
 namespace uet::ses {
 namespace {
 
@@ -13,9 +15,8 @@ std::optional<std::uint64_t> data_of(const Unexpected& message) noexcept {
 
 }  // namespace
 
-Inbox::Inbox(const Limits& limits, std::shared_ptr<ReceiveQueue> receives, Services& services,
-             Outboxes& outboxes) noexcept
-    : limits_{limits}, receives_{std::move(receives)}, services_{services}, outboxes_{outboxes} {}
+Inbox::Inbox(const Limits& limits, std::shared_ptr<ReceiveQueue> receives, Services& services) noexcept
+    : limits_{limits}, receives_{std::move(receives)}, services_{services} {}
 
 Inbox::~Inbox() {
   for (const auto& [context, message] : claimed_) destroy(*message);
@@ -30,15 +31,18 @@ void Inbox::receive(const ReceiveRequest& request) {
   }
 }
 
-ReceivePtr Inbox::offer(ReceivePtr receive, bool tagged) {
+ReceivePtr Inbox::offer(ReceivePtr receive, bool tagged) noexcept {
   while (Unexpected* message = find_unexpected(tagged, *receive)) {
     if (!receive->shared) {
       deliver(*message, std::move(receive));
       return {};
     }
-    if (ReceivePtr part = receives_->carve(*receive, message->length, *services_.sink)) {
-      deliver(*message, std::move(part));
+    ReceivePtr part;
+    if (!with_memory([&] { part = receives_->carve(*receive, message->length, *services_.sink); })) {
+      ++services_.counters.out_of_memory;
+      receive->withdraw(*services_.sink, Status::kNoMemory);
     }
+    if (part) deliver(*message, std::move(part));
     if (receive->shared->spent) return {};
   }
   return receive;
@@ -68,17 +72,17 @@ bool Inbox::take_claimed(const ReceiveRequest& request, bool discarded) {
   const auto claim = claimed_.lower_bound(request.cookie.context);
   if (claim == claimed_.end() || claim->first != request.cookie.context) return false;
   Unexpected& message = *claim->second;
-  claimed_.erase(claim);
   if (discarded) {
     report(message, request);
     discard(message);
   } else {
     deliver(message, services_.receives.make(request));
   }
+  claimed_.erase(claim);
   return true;
 }
 
-void Inbox::close() {
+void Inbox::close() noexcept {
   closed_ = true;
   for (const auto& [context, message] : std::exchange(claimed_, {})) discard(*message);
   for (TagQueue<Unexpected>* queue : {&untagged_, &tagged_}) {
@@ -175,17 +179,20 @@ void Inbox::add_unexpected(Incoming& incoming) {
 }
 
 /// Makes room for the payload, if the cap allows.
-bool Inbox::stage(Unexpected& message) const {
+bool Inbox::stage(Unexpected& message) const noexcept {
   std::uint64_t& in_use = services_.counters.unexpected_bytes;
   if (message.length > limits_.unexpected_bytes / kLargestShare || in_use + message.length > limits_.unexpected_bytes) {
     return false;
   }
-  if (message.length > 0) message.staged = allocate_storage(message.length);
+  if (message.length > 0 && !with_memory([&] { message.staged = allocate_storage(message.length); })) {
+    ++services_.counters.out_of_memory;
+    return false;
+  }
   in_use += message.length;
   return true;
 }
 
-void Inbox::deliver(Unexpected& message, ReceivePtr receive) {
+void Inbox::deliver(Unexpected& message, ReceivePtr receive) noexcept {
   receive->match(message.from, message.tag, message.length);
   receive->result.data = data_of(message);
   matched_.push_back(*receive);
@@ -207,17 +214,25 @@ void Inbox::deliver(Unexpected& message, ReceivePtr receive) {
   destroy(message);
 }
 
-void Inbox::request_payload(const net::Address& from, const MessageId& message, bool rendezvous, ReceivePtr receive) {
+void Inbox::request_payload(const net::Address& from, const MessageId& message, bool rendezvous,
+                            ReceivePtr receive) noexcept {
   Envelope request = Envelope::restart(message, rendezvous, receive->result.length);
   request.match_complete = !closed_;
-  outboxes_.outbox(from).request_restart(request, std::move(receive));
+  if (with_memory([&] { services_.outboxes.outbox(from).request_restart(request, receive); })) return;
+  receive->complete(*services_.sink, Status::kNoMemory);
+  services_.outboxes.on_out_of_memory(from);
 }
 
-void Inbox::discard(Unexpected& message) {
+void Inbox::discard(Unexpected& message) noexcept {
   if (closed_ && message.incoming != nullptr && message.incoming->verdict == Verdict::kOk) {
     message.incoming->verdict = Verdict::kDropped;
   }
-  ReceivePtr nowhere = services_.receives.make(ReceiveRequest{});
+  ReceivePtr nowhere;
+  if (!with_memory([&] { nowhere = services_.receives.make(ReceiveRequest{}); })) {
+    if (message.incoming != nullptr) message.incoming->unexpected = nullptr;
+    services_.outboxes.on_out_of_memory(message.from);
+    return destroy(message);
+  }
   nowhere->silent = true;
   deliver(message, std::move(nowhere));
 }

@@ -36,14 +36,14 @@ class Inbox final : public Handler {
     std::size_t unexpected_messages;
   };
 
-  Inbox(const Limits& limits, std::shared_ptr<ReceiveQueue> receives, Services& services, Outboxes& outboxes) noexcept;
+  Inbox(const Limits& limits, std::shared_ptr<ReceiveQueue> receives, Services& services) noexcept;
   ~Inbox() override;
   Inbox(const Inbox&) = delete;
   Inbox& operator=(const Inbox&) = delete;
 
   void receive(const ReceiveRequest& request);
   /// Fills `receive` from the unexpected messages, and hands it back if it has room left.
-  [[nodiscard]] ReceivePtr offer(ReceivePtr receive, bool tagged);
+  [[nodiscard]] ReceivePtr offer(ReceivePtr receive, bool tagged) noexcept;
   void peek(const ReceiveRequest& request, Peek action);
   /// False, with no completion, if there is no such message.
   [[nodiscard]] bool try_peek(const ReceiveRequest& request, Peek action);
@@ -55,7 +55,7 @@ class Inbox final : public Handler {
     matched_.clear_and_dispose([&](Receive* receive) { receive->interrupt(*services_.sink); });
   }
   /// Refuses every message from now on, those that it holds included, so that no sender waits for us.
-  void close();
+  void close() noexcept;
 
   /// Whether a posted receive would take it.
   bool expects(const net::Address& from, const Envelope& envelope) noexcept;
@@ -68,17 +68,17 @@ class Inbox final : public Handler {
   TagQueue<Unexpected>& unexpected(bool tagged) noexcept { return tagged ? tagged_ : untagged_; }
   Unexpected* find_unexpected(bool tagged, const Receive& wanted) noexcept;
   void add_unexpected(Incoming& incoming);
-  bool stage(Unexpected& message) const;
-  void deliver(Unexpected& message, ReceivePtr receive);
-  void request_payload(const net::Address& from, const MessageId& message, bool rendezvous, ReceivePtr receive);
-  void discard(Unexpected& message);
+  bool stage(Unexpected& message) const noexcept;
+  void deliver(Unexpected& message, ReceivePtr receive) noexcept;
+  void request_payload(const net::Address& from, const MessageId& message, bool rendezvous,
+                       ReceivePtr receive) noexcept;
+  void discard(Unexpected& message) noexcept;
   void report(const Unexpected& message, const ReceiveRequest& request) const noexcept;
   void destroy(Unexpected& message) noexcept;
 
   Limits limits_;
   std::shared_ptr<ReceiveQueue> receives_;
   Services& services_;
-  Outboxes& outboxes_;
   Pool<Unexpected> pool_;
   TagQueue<Unexpected> untagged_;
   TagQueue<Unexpected> tagged_;

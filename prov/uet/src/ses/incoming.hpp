@@ -4,17 +4,6 @@
 
 namespace uet::ses {
 
-/// How the receiving side reaches the sending side.
-class Outboxes {
- public:
-  virtual ~Outboxes() = default;
-
-  /// What is added to it will be sent.
-  virtual Outbox& outbox(const net::Address& peer) = 0;
-  /// The same, if there is one already.
-  virtual Outbox* find_outbox(const net::Address& peer) noexcept = 0;
-};
-
 class Handler;
 struct Unexpected;
 

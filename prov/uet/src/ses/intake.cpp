@@ -5,20 +5,19 @@
 namespace uet::ses {
 
 Intake::Intake(const Inbox::Limits& limits, std::size_t queues, std::shared_ptr<ReceiveQueue> shared,
-               Services& services, Outboxes& outboxes)
+               Services& services)
     : services_{services},
       counters_{services.counters},
       max_unexpected_{limits.unexpected_messages},
-      outboxes_{outboxes},
-      accesses_{regions_, services, outboxes},
-      replies_{services.counters, outboxes} {
+      accesses_{regions_, services},
+      replies_{services.counters, services.outboxes} {
   while (inboxes_.size() < queues) {
     auto receives = shared ? std::exchange(shared, nullptr) : std::make_shared<ReceiveQueue>();
-    inboxes_.push_back(std::make_unique<Inbox>(limits, std::move(receives), services, outboxes));
+    inboxes_.push_back(std::make_unique<Inbox>(limits, std::move(receives), services));
   }
 }
 
-void Intake::close() {
+void Intake::close() noexcept {
   for (const auto& each : inboxes_) each->close();
 }
 
@@ -32,7 +31,7 @@ void Intake::note_wrong_job(const net::Address& from) noexcept {
 bool Intake::expects(const net::Address& from, const Envelope& envelope) noexcept {
   if (!envelope.is_send() || envelope.queue >= inboxes_.size() || envelope.job != services_.job) return true;
   // What we wait for may be queued behind it. Its sender keeps this from going on for ever.
-  const Outbox* outbox = outboxes_.find_outbox(from);
+  const Outbox* outbox = services_.outboxes.find_outbox(from);
   return (outbox != nullptr && outbox->awaits_peer()) || inbox(envelope.queue).expects(from, envelope);
 }
 

@@ -12,12 +12,11 @@ namespace uet::ses {
 class Intake {
  public:
   /// Queue 0 takes its receives from `shared`, if that is set.
-  Intake(const Inbox::Limits& limits, std::size_t queues, std::shared_ptr<ReceiveQueue> shared, Services& services,
-         Outboxes& outboxes);
+  Intake(const Inbox::Limits& limits, std::size_t queues, std::shared_ptr<ReceiveQueue> shared, Services& services);
 
   Inbox& inbox(QueueIndex queue) noexcept { return *inboxes_[queue]; }
   Regions& regions() noexcept { return regions_; }
-  void close();
+  void close() noexcept;
 
   /// Whether the buffer that the message is for admits its job. If not, that is counted and logged.
   bool admits(const net::Address& from, const Envelope& envelope) noexcept {
@@ -49,7 +48,6 @@ class Intake {
   Services& services_;
   Counters& counters_;
   std::size_t max_unexpected_;
-  Outboxes& outboxes_;
   std::vector<std::unique_ptr<Inbox>> inboxes_;
   Regions regions_;
   AccessHandler accesses_;

@@ -10,6 +10,7 @@
 
 #include "net/address.hpp"
 #include "ses/atomic.hpp"
+#include "ses/status.hpp"
 #include "wire/job_id.hpp"
 
 namespace uet::ses {
@@ -117,20 +118,6 @@ struct ReceiveRequest {
 /// What becomes of the message that a peek finds.
 enum class Peek : std::uint8_t { kLeave, kClaim, kDiscard };
 
-enum class Status : std::uint8_t {
-  kOk,
-  kTruncated,
-  kCancelled,
-  kNoMessage,    ///< A peek found nothing.
-  kPeerTimeout,  ///< The peer was silent for the whole peer timeout.
-  kPeerReset,    ///< The peer closed, restarted, or gave up on us.
-  kBadKey,       ///< The peer has no such region, or closed it meanwhile.
-  kDenied,       ///< The region does not allow that access.
-  kOutOfBounds,
-  kUnsupported,  ///< The peer does not do that atomic, or has no such queue.
-  kWrongJob,     ///< The peer, or its region, admits another JobID than ours.
-};
-
 struct Completion {
   Cookie cookie;
   Status status = Status::kOk;
@@ -155,6 +142,8 @@ class CompletionSink {
   /// A send that had completed as reusable, an inject for instance, never reached `peer`.
   virtual void lost_send(const net::Address& peer, bool tagged, Status status) noexcept = 0;
   virtual void accessed(const RemoteAccess& access) noexcept = 0;
+  /// Whether the application has named `peer`, by putting it in its address vector.
+  virtual bool knows(const net::Address& peer) noexcept = 0;
   /// Something for the log.
   virtual void warn(const net::Address& peer, std::string_view problem) noexcept = 0;
 };

@@ -1,5 +1,7 @@
 #include "ses/outbox.hpp"
 
+#include "util/memory.hpp"
+
 namespace uet::ses {
 namespace {
 
@@ -90,11 +92,27 @@ void Outbox::post(const AccessRequest& request) {
   submit(std::move(send));
 }
 
-void Outbox::request_restart(Envelope request, ReceivePtr receive) {
+/// The place for the reply comes first, since a request cannot be taken back.
+Outbox::Awaiting& Outbox::send_and_await(auto send_request) {
+  const Sequence sequence = packer_.next_sequence();
+  Awaiting& awaiting = awaiting_[token_of(sequence)];
+  if (!with_memory(send_request)) {
+    awaiting_.erase(token_of(sequence));
+    throw std::bad_alloc{};
+  }
+  awaiting.request = sequence;
+  return awaiting;
+}
+
+void Outbox::request_restart(Envelope request, ReceivePtr& receive) {
   request.job = services_.job;
-  packer_.append(request, {});
-  if (request.length == 0) return receive->complete(*services_.sink, Status::kOk);
-  awaiting_.emplace(token_of(request.sequence), Awaiting{std::move(receive), request.sequence, false});
+  const auto send_request = [&] { packer_.append(request, {}); };
+  if (request.length > 0) {
+    send_and_await(send_request).receive = std::move(receive);
+    return;
+  }
+  send_request();
+  receive->complete(*services_.sink, Status::kOk);
 }
 
 bool Outbox::on_restart(const Envelope& request) {
@@ -119,7 +137,7 @@ void Outbox::reply(const Envelope& request, const Buffers& bytes) {
   }
   SendPtr send = services_.sends.make(envelope, bytes);
   send->copy_payload();
-  packer_.enqueue(std::move(send));
+  packer_.enqueue(send);
 }
 
 bool Outbox::reads_live_memory(std::uint64_t length) noexcept { return length > kCopyLimit; }
@@ -128,7 +146,7 @@ void Outbox::reply_from(Region& region, const Envelope& read, const RemoteAccess
   SendPtr send = services_.sends.make(Envelope::reply(read, read.length), region.memory(read));
   send->served = std::make_unique<RemoteAccess>(access);
   region.lend(send->region);
-  packer_.enqueue(std::move(send));
+  packer_.enqueue(send);
 }
 
 Receive* Outbox::find_awaiting(Token token) noexcept {
@@ -136,12 +154,12 @@ Receive* Outbox::find_awaiting(Token token) noexcept {
   return found == awaiting_.end() ? nullptr : found->second.receive.get();
 }
 
-void Outbox::end_awaiting(Token token, Status status) {
+void Outbox::end_awaiting(Token token, Status status) noexcept {
   complete_awaiting(token, status);
   release_fenced();
 }
 
-void Outbox::on_response(Lane lane, pds::Cargo& cargo, const VerdictReader& verdicts) {
+void Outbox::on_response(Lane lane, pds::Cargo& cargo, const VerdictReader& verdicts) noexcept {
   if (lane == Lane::kBulk) {
     static_cast<Send&>(cargo).verdict = verdicts[0];
     return;
@@ -149,17 +167,22 @@ void Outbox::on_response(Lane lane, pds::Cargo& cargo, const VerdictReader& verd
   std::size_t index = 0;
   unpack(static_cast<Bundle&>(cargo), [&](const Fragment& record, SendPtr send) {
     const Verdict verdict = verdicts[index++];
-    if (!send && verdict != Verdict::kOk && record.last) {
+    const auto revive = [&] {
       send = services_.sends.make(record.envelope, Buffers{record.payload});
       if (record.envelope.is_send()) send->user_kind = record.envelope.kind;
       send->copy_payload();
+    };
+    if (!send && verdict != Verdict::kOk && record.last && !with_memory(revive)) {
+      Send lost{record.envelope, {}};
+      lost.user_kind = record.envelope.kind;
+      return end_for_memory(lost);
     }
     if (send) conclude(std::move(send), verdict);
   });
   release_fenced();
 }
 
-void Outbox::on_finished(Lane lane, pds::Load load) {
+void Outbox::on_finished(Lane lane, pds::Load load) noexcept {
   if (lane == Lane::kSmall) {
     const BundlePool::Ptr bundle = packer_.pop_bundle();
     while (!bundle->watched.empty()) conclude(bundle->watched.pop(), Verdict::kOk);
@@ -183,7 +206,8 @@ bool Outbox::holds_answers() const noexcept {
     }
     return false;
   };
-  return packer_.any_bundle(has_answer) || packer_.any_send([](const Send& send) { return send.envelope.is_answer(); });
+  return has_early_restarts() || packer_.any_bundle(has_answer) ||
+         packer_.any_send([](const Send& send) { return send.envelope.is_answer(); });
 }
 
 bool Outbox::has_obligations(bool peer_waits) const noexcept {
@@ -195,18 +219,21 @@ bool Outbox::has_obligations(bool peer_waits) const noexcept {
   return packer_.any_bundle(has_owed_record) || holds_send(owed) || std::any_of(fenced_.begin(), fenced_.end(), owed);
 }
 
-void Outbox::fail_waits(Status status) {
+void Outbox::fail_waits(Status status) noexcept {
   for (const auto& [sequence, send] : std::exchange(deferred_, {})) end(*send, status);
   early_restarts_.clear();
-  std::vector<Token> unanswered;
-  for (const auto& [token, awaiting] : awaiting_) {
-    if (!packer_.is_on_its_way(awaiting.request)) unanswered.push_back(token);
+  for (auto each = awaiting_.begin(); each != awaiting_.end();) {
+    if (packer_.is_on_its_way(each->second.request)) {
+      ++each;
+    } else {
+      complete_awaiting(each->second, status);
+      each = awaiting_.erase(each);
+    }
   }
-  for (const Token token : unanswered) complete_awaiting(token, status);
   release_fenced();
 }
 
-void Outbox::fail(Status status) {
+void Outbox::fail(Status status) noexcept {
   while (const BundlePool::Ptr bundle = packer_.pop_bundle()) {
     unpack(*bundle, [&](const Fragment& record, const SendPtr& send) {
       if (send) {
@@ -222,7 +249,7 @@ void Outbox::fail(Status status) {
 }
 
 void Outbox::submit(SendPtr send) {
-  if (fenced_.empty() && may_issue(*send)) return issue(std::move(send));
+  if (fenced_.empty() && may_issue(*send)) return issue(send);
   fenced_.push(std::move(send));
 }
 
@@ -232,23 +259,27 @@ bool Outbox::may_issue(const Send& send) const noexcept {
          !holds_send([](const Send& other) { return other.user_kind.has_value(); });
 }
 
-void Outbox::issue(SendPtr send) {
+void Outbox::issue(SendPtr& send) {
   Envelope& envelope = send->envelope;
   envelope.barrier = parameters_.ordered && !packer_.is_small(envelope) &&
                      (envelope.is_atomic() || (envelope.kind == Kind::kWrite && parameters_.after_write_order));
-  ReceivePtr reply = std::move(send->reply);
-  const Sequence sequence = packer_.enqueue(std::move(send));
-  if (!reply) return;
+  ReceivePtr& reply = send->reply;
+  if (!reply) return packer_.enqueue(send);
+  Awaiting& awaiting = send_and_await([&] { packer_.enqueue(send); });
   ++reads_;
   if (reads_live_memory(reply->buffers.size())) ++long_reads_;
-  awaiting_.emplace(token_of(sequence), Awaiting{std::move(reply), sequence, true});
+  awaiting.receive = std::move(reply);
+  awaiting.is_read = true;
 }
 
-void Outbox::release_fenced() {
-  while (!fenced_.empty() && may_issue(fenced_.front())) issue(fenced_.pop());
+void Outbox::release_fenced() noexcept {
+  while (!fenced_.empty() && may_issue(fenced_.front())) {
+    SendPtr send = fenced_.pop();
+    if (!with_memory([&] { issue(send); })) end_for_memory(*send);
+  }
 }
 
-void Outbox::conclude(SendPtr send, Verdict verdict) {
+void Outbox::conclude(SendPtr send, Verdict verdict) noexcept {
   const Sequence sequence = send->envelope.sequence;
   if (verdict != Verdict::kDeferred || !send->envelope.is_send()) {
     if (verdict != Verdict::kOk) complete_awaiting(token_of(sequence), status_of(verdict));
@@ -260,16 +291,21 @@ void Outbox::conclude(SendPtr send, Verdict verdict) {
     early_restarts_.erase(early);
     return restart(std::move(send), request);
   }
-  deferred_.emplace(sequence, std::move(send));
+  if (!with_memory([&] { deferred_[sequence] = std::move(send); })) end_for_memory(*send);
 }
 
-void Outbox::restart(SendPtr send, const Envelope& request) {
+void Outbox::restart(SendPtr send, const Envelope& request) noexcept {
   if (request.length == 0) return end(*send, request.match_complete ? Status::kOk : Status::kPeerReset);
   send->envelope = Envelope::reply(request, std::min(request.length, send->payload.size()));
   send->answered = false;
   send->verdict = Verdict::kOk;
   send->next_offset = 0;
-  packer_.enqueue(std::move(send));
+  if (!with_memory([&] { packer_.enqueue(send); })) end_for_memory(*send);
+}
+
+void Outbox::end_for_memory(Send& send) noexcept {
+  end(send, Status::kNoMemory);
+  services_.outboxes.on_out_of_memory(parameters_.peer);
 }
 
 void Outbox::end(Send& send, Status status) noexcept {
@@ -287,8 +323,11 @@ void Outbox::end(Send& send, Status status) noexcept {
 void Outbox::complete_awaiting(Token token, Status status) noexcept {
   const auto found = awaiting_.find(token);
   if (found == awaiting_.end()) return;
-  const Awaiting awaiting = std::move(found.value());
+  complete_awaiting(found->second, status);
   awaiting_.erase(found);
+}
+
+void Outbox::complete_awaiting(const Awaiting& awaiting, Status status) noexcept {
   if (awaiting.is_read) {
     --reads_;
     if (reads_live_memory(awaiting.receive->buffers.size())) --long_reads_;

@@ -21,8 +21,9 @@ class Outbox {
 
   void post(const SendRequest& request);
   void post(const AccessRequest& request);
-  /// Sends `request`, which asks the peer for a payload that it kept, to fill `receive`.
-  void request_restart(Envelope request, ReceivePtr receive);
+  /// Sends `request`, which asks the peer for a payload that it kept, to fill `receive`. The caller keeps that if this
+  /// throws.
+  void request_restart(Envelope request, ReceivePtr& receive);
   /// The peer asks for the payload of a deferred send. False if there is none.
   bool on_restart(const Envelope& request);
   /// Answers the peer's request with a copy of `bytes`.
@@ -34,20 +35,22 @@ class Outbox {
 
   /// Where the reply with that token goes, if it is still wanted.
   Receive* find_awaiting(Token token) noexcept;
-  void end_awaiting(Token token, Status status);
+  void end_awaiting(Token token, Status status) noexcept;
 
   const Packer& packer() const noexcept { return packer_; }
   void set_packet_size(std::size_t size) noexcept { packer_.set_packet_size(size); }
   pds::Load take_unsent(Lane lane) noexcept { return packer_.take_unsent(lane); }
-  void on_response(Lane lane, pds::Cargo& cargo, const VerdictReader& verdicts);
+  void on_response(Lane lane, pds::Cargo& cargo, const VerdictReader& verdicts) noexcept;
   /// The lane's oldest packet is done with.
-  void on_finished(Lane lane, pds::Load load);
+  void on_finished(Lane lane, pds::Load load) noexcept;
 
   std::uint32_t flow() const noexcept { return parameters_.first.flow; }
   /// What counts against the limit of the send queue.
   std::size_t backlog() const noexcept { return std::max(packer_.depth(), reads_) + fenced_.size(); }
   std::size_t deferred() const noexcept { return deferred_.size(); }
-  /// Whether it holds a reply or a restart, which the peer waits for.
+  /// Whether the peer has asked for the payload of a send that is still on its way.
+  bool has_early_restarts() const noexcept { return !early_restarts_.empty(); }
+  /// Whether it holds or owes a reply or a restart, which the peer waits for.
   bool holds_answers() const noexcept;
   /// Whether it expects a message from the peer.
   bool awaits_peer() const noexcept { return !deferred_.empty() || !awaiting_.empty(); }
@@ -55,27 +58,30 @@ class Outbox {
   bool has_obligations(bool peer_waits) const noexcept;
 
   /// Ends what is at the peer's mercy: deferred sends, and requests that it has taken in and not answered.
-  void fail_waits(Status status);
+  void fail_waits(Status status) noexcept;
   /// Ends everything, which leaves a gap in the sequence: the outbox takes nothing afterwards.
-  void fail(Status status);
+  void fail(Status status) noexcept;
 
  private:
   struct Awaiting {
     ReceivePtr receive;
-    Sequence request;
-    bool is_read;  ///< Rather than a restart, which is the peer's operation and not ours.
+    Sequence request = 0;
+    bool is_read = false;  ///< Rather than a restart, which is the peer's operation and not ours.
   };
 
   void submit(SendPtr send);
   bool may_issue(const Send& send) const noexcept;
-  void issue(SendPtr send);
-  void release_fenced();
+  void issue(SendPtr& send);
+  Awaiting& send_and_await(auto send_request);
+  void release_fenced() noexcept;
   bool holds_send(auto matches) const noexcept;
 
-  void conclude(SendPtr send, Verdict verdict);
-  void restart(SendPtr send, const Envelope& request);
+  void conclude(SendPtr send, Verdict verdict) noexcept;
+  void restart(SendPtr send, const Envelope& request) noexcept;
+  void end_for_memory(Send& send) noexcept;
   void end(Send& send, Status status) noexcept;
   void complete_awaiting(Token token, Status status) noexcept;
+  void complete_awaiting(const Awaiting& awaiting, Status status) noexcept;
 
   Parameters parameters_;
   Services& services_;

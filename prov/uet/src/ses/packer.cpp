@@ -41,12 +41,12 @@ Bundle& Packer::append(Envelope& envelope, const Buffers& payload) {
   return bundle;
 }
 
-Sequence Packer::enqueue(SendPtr send) {
+void Packer::enqueue(SendPtr& send) {
   Envelope& envelope = send->envelope;
   if (is_small(envelope)) {
     Bundle& bundle = append(envelope, send->payload);
     bundle.watched.push(std::move(send));
-    return envelope.sequence;
+    return;
   }
   envelope.sequence = next_sequence_++;
   unsent_bytes_ += envelope.payload_size();
@@ -55,7 +55,6 @@ Sequence Packer::enqueue(SendPtr send) {
   // A bundle is taken in as a whole, so none may reach across a barrier.
   unannounced_ = ordered_ && !envelope.barrier ? unannounced_ + 1 : 0;
   last_bundle_sealed_ = last_bundle_sealed_ || envelope.barrier;
-  return envelope.sequence;
 }
 
 Sequence Packer::oldest_sequence() const noexcept {

@@ -20,8 +20,9 @@ class Packer {
   }
   /// Copies a small message into a bundle, and gives it its number.
   Bundle& append(Envelope& envelope, const Buffers& payload);
-  /// Takes a message of any size, to be handed back when it is finished. Returns its number.
-  Sequence enqueue(SendPtr send);
+  /// Takes a message of any size, to be handed back when it is finished. The caller keeps it if this throws.
+  void enqueue(SendPtr& send);
+  Sequence next_sequence() const noexcept { return next_sequence_; }
 
   /// Bundles and large messages that are on their way.
   std::size_t depth() const noexcept { return bundles_.size() + bulk_.size(); }

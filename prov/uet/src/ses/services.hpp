@@ -1,5 +1,6 @@
 #pragma once
 
+#include "ses/outboxes.hpp"
 #include "ses/receive.hpp"
 #include "ses/send.hpp"
 #include "util/counters.hpp"
@@ -10,6 +11,7 @@ namespace uet::ses {
 struct Services {
   CompletionSink* sink;
   Counters& counters;
+  Outboxes& outboxes;
   JobId job{};
   Pool<Receive> receives;
   Pool<Send> sends;

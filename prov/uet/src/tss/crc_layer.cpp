@@ -27,7 +27,8 @@ CrcTrailer trailer_for(const net::Ip& from, const net::Address& to, Bytes packet
 
 Fault explain_wrong_crc(Bytes packet) noexcept {
   if (Greeting::parse(packet)) return Fault::kUnexpectedKey;
-  return port_in_opening(packet, 0) ? Fault::kMissingCrc : Fault::kBadCrc;
+  // A probe or a NACK is this short only without a trailer.
+  return port_in_opening(packet, 0) || packet.size() == wire::Control::kSize ? Fault::kMissingCrc : Fault::kBadCrc;
 }
 
 }  // namespace

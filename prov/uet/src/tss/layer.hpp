@@ -34,6 +34,9 @@ class Layer : public net::PacketSink {
   std::size_t max_packet_size(const net::Address& destination) noexcept final {
     return std::clamp(around_.network.max_packet_size(destination), overhead_, wire::kMaxPacketSize) - overhead_;
   }
+  net::Refusals refusals(const net::Address& destination) noexcept final {
+    return around_.network.refusals(destination);
+  }
   unsigned entropy_count() const noexcept final { return around_.network.entropy_count(); }
   bool sprays_each_packet() const noexcept final { return around_.network.sprays_each_packet(); }
 

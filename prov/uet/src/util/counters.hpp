@@ -57,6 +57,11 @@ struct Counters {
   std::uint64_t rewinds = 0;
   std::uint64_t pdcs_opened = 0;
   std::uint64_t peer_failures = 0;
+  std::uint64_t keep_alives_sent = 0;
+  std::uint64_t icmp_errors = 0;
+  std::uint64_t challenges_sent = 0;
+  std::uint64_t tx_withheld = 0;
+  std::uint64_t out_of_memory = 0;
   // These are levels: they fall again.
   std::uint64_t xdp_queues = 0;
   std::uint64_t xdp_zero_copy_queues = 0;
@@ -126,6 +131,11 @@ inline constexpr std::array kNamedCounters{
     UET_COUNTER(rewinds),
     UET_COUNTER(pdcs_opened),
     UET_COUNTER(peer_failures),
+    UET_COUNTER(keep_alives_sent),
+    UET_COUNTER(icmp_errors),
+    UET_COUNTER(challenges_sent),
+    UET_COUNTER(tx_withheld),
+    UET_COUNTER(out_of_memory),
     UET_COUNTER(xdp_queues),
     UET_COUNTER(xdp_zero_copy_queues),
     UET_COUNTER(tss_sessions),

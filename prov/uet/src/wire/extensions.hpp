@@ -24,6 +24,10 @@ struct Opening {
 
 /// A request with `kSyn` has nothing to clear. Its sender's port goes there, since trimming cuts off the trailer.
 inline constexpr Field<16, 16, std::uint16_t> kSynListeningPort{};
+/// A clear request, a challenge and an echo give their sender's port, since they may reach a process that lacks it.
+inline constexpr Field<16, 16, std::uint16_t> kControlListeningPort{};
+/// A challenge or an echo belongs to no PDC.
+inline constexpr Field<32, 64, std::uint64_t> kToken{};
 /// A credit names the `kCccId` that it answers.
 inline constexpr Field<120, 8, std::uint8_t> kCreditCccId{};
 

@@ -171,6 +171,9 @@ enum class ControlType : std::uint8_t {
   kCredit = 7,
   kCreditRequest = 8,
   kNegotiation = 9,
+  // Ours.
+  kChallenge = 14,
+  kEcho = 15,
 };
 
 struct Control : ForwardHeader {

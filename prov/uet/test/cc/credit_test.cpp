@@ -55,7 +55,7 @@ TEST_F(Credit, DoesNotKeepASendAliveWhoseLargePacketsNeverArrive) {
   ASSERT_TRUE(transfer(10 * kKiB));
   network.set_rule(drop([](const sim::Packet& packet) { return packet.size() > 1000; }));
   receive(1 * kMiB);
-  EXPECT_TRUE(ends(send(1 * kMiB), 1100ms, ses::Status::kPeerTimeout));
+  EXPECT_TRUE(ends(send(1 * kMiB), 1100ms, ses::Status::kLargePacketsLost));
   EXPECT_GT(receiver.counters().credits_sent, 10U);
 }
 

@@ -46,7 +46,7 @@ TEST(Close, GivesUpOnADeadPeerAndSaysSo) {
   pair.receiver.crash();
   pair.send(10, 0, Completes::kWhenReusable);
   EXPECT_TRUE(closes(pair, pair.sender, core::Config{}.linger));
-  EXPECT_EQ(pair.sender.warnings().size(), 1U);
+  EXPECT_EQ(pair.sender.warnings().back(), "did not take all our sends before we closed");
 }
 
 TEST(Close, DoesNotWaitToTellADepartedSenderOfADiscard) {

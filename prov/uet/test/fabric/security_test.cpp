@@ -115,7 +115,7 @@ TEST_P(Protected, APeerWithoutTheProtectionFailsAndIsCounted) {
       from->send(from->insert(*to), sent, 0, FI_COMPLETION | FI_DELIVERY_COMPLETE);
       EXPECT_THAT(from->next().text, HasSubstr("its key or CRC setting differs"));
       wait_until([&, refuser = to] { return refuser->counter("rx_other_protection") > before; });
-      EXPECT_EQ(to->counter("rx_packets"), 0U);
+      EXPECT_EQ(to->counter("pdcs_opened"), 0U);
     }
   });
 }

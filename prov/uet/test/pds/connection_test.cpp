@@ -157,7 +157,7 @@ TEST(Connection, ADeadPeerFailsEveryKindOfWaitOnce) {
   pair.network.run_for(2s);
   for (const Buffer* each : {&deferred, &small, &large}) EXPECT_TRUE(pair.ended(*each, Status::kPeerTimeout));
   EXPECT_EQ(pair.sender.lost_sends(), std::vector{Status::kPeerTimeout});
-  EXPECT_EQ(pair.sender.warnings().size(), 1U);
+  EXPECT_EQ(pair.sender.warnings().size(), 2U) << "one after 5 s, and one at the end";
   expect_no_state(pair.sender);
 }
 
@@ -185,7 +185,7 @@ TEST(Connection, AReceiveFailsWhenALivePeerGivesUpOnItsPayload) {
   pair.network.run_for(1ms);
   pair.network.set_rule(drop([](const sim::Packet& packet) { return packet.bytes.size() > 1000; }));
   const Buffer& received = pair.receive(10 * kKiB);
-  EXPECT_TRUE(pair.ends(sent, 62s, Status::kPeerTimeout));
+  EXPECT_TRUE(pair.ends(sent, 62s, Status::kLargePacketsLost));
   EXPECT_TRUE(pair.ends(received, 5s, Status::kPeerReset));
   pair.expect_idle_without_state();
 }

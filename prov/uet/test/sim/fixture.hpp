@@ -130,4 +130,36 @@ struct Pair {
   sim::Host& receiver;
 };
 
+/// The receiver has a region, which the sender accesses.
+struct RegionPair : Pair {
+  static constexpr std::uint64_t kKey = 5;
+
+  explicit RegionPair(const sim::Network::Options& options = {}, const core::Config& config = {})
+      : Pair{options, config} {
+    expose({.readable = true, .writable = true});
+  }
+
+  void expose(ses::RegionDescription region) {
+    const iovec piece{memory.data(), memory.size()};
+    region.key = kKey;
+    region.memory = {&piece, 1};
+    receiver.regions().add(region);
+  }
+
+  Buffer& access(ses::Access kind, std::size_t size, ses::AccessRequest request = {}) {
+    Buffer& buffer = buffers.emplace_back(pattern(size, buffers.size()));
+    const iovec piece{buffer.data(), size};
+    request.to = receiver.address();
+    request.access = kind;
+    (kind == ses::Access::kRead ? request.results : request.source) = {&piece, 1};
+    request.key = kKey;
+    request.length = size;
+    request.cookie = {&buffer};
+    EXPECT_TRUE(sender.post_access(request));
+    return buffer;
+  }
+
+  Buffer memory = pattern(1 * kMiB, 1000);
+};
+
 }  // namespace uet::test

@@ -1,10 +1,11 @@
-// UET_SEED=N replays one seed with a packet trace, and UET_SEEDS=N runs that many.
+// UET_SEED=N replays one seed with a packet trace, and UET_SEEDS=N runs that many, from UET_FIRST_SEED.
 #include <gtest/gtest.h>
 
 #include <cstdlib>
 #include <iostream>
 
 #include "test/sim/access_workload.hpp"
+#include "test/sim/chaos_workload.hpp"
 #include "test/sim/workload.hpp"
 
 namespace uet::test {
@@ -19,7 +20,7 @@ std::optional<std::uint64_t> number_from_environment(const char* name) {
 template <class Job>
 void run_seeds(std::uint64_t default_count, std::initializer_list<std::uint64_t Counters::*> must_happen) {
   const std::optional<std::uint64_t> replay = number_from_environment("UET_SEED");
-  const std::uint64_t first = replay.value_or(1);
+  const std::uint64_t first = replay.value_or(number_from_environment("UET_FIRST_SEED").value_or(1));
   const std::uint64_t count = replay ? 1 : number_from_environment("UET_SEEDS").value_or(default_count);
   Counters total;
   std::size_t reordered = 0;
@@ -49,6 +50,11 @@ TEST(Seeds, EveryMessageArrivesIntactInOrderExactlyOnceAndLeavesNothing) {
 
 TEST(Seeds, EveryAccessTakesEffectInOrderExactlyOnceAndLeavesNothing) {
   run_seeds<AccessWorkload>(1000, {&Counters::rx_duplicates, &Counters::rx_held, &Counters::retransmits});
+}
+
+TEST(Seeds, EveryOperationEndsOnceThroughCrashesPartitionsAndFailingAllocations) {
+  run_seeds<ChaosWorkload>(2000, {&Counters::peer_failures, &Counters::out_of_memory, &Counters::challenges_sent,
+                                  &Counters::keep_alives_sent, &Counters::sends_deferred});
 }
 
 TEST(Seeds, OneSeedGivesOneRun) {

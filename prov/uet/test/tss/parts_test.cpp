@@ -88,6 +88,7 @@ struct BareEndpoint final : net::PacketSink {
     });
   }
   std::size_t max_packet_size(const net::Address& /*destination*/) noexcept override { return 1472; }
+  net::Refusals refusals(const net::Address& /*destination*/) noexcept override { return {}; }
   unsigned entropy_count() const noexcept override { return 4; }
   bool sprays_each_packet() const noexcept override { return false; }
 

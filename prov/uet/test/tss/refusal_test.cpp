@@ -179,7 +179,7 @@ TEST(Refusal, APeerWhoseProtectionDiffersIsNamedOnceAndDeliversNothing) {
     EXPECT_FALSE(cluster.transfer(sender, receiver, 5000, 10s));
     EXPECT_THAT(receiver.warnings(), ElementsAre(HasSubstr(complaint)));
     EXPECT_GT(receiver.counters().rx_other_protection, 1U);
-    EXPECT_EQ(receiver.counters().rx_packets + receiver.counters().tx_packets, 0U);
+    EXPECT_EQ(receiver.counters().pdcs_opened, 0U);
   }
 }
 

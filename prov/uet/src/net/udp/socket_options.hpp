@@ -1,7 +1,9 @@
 // The socket calls that UDP and raw sockets share, for both IP versions.
 #pragma once
 
+#include <linux/sockios.h>
 #include <netinet/udp.h>
+#include <sys/ioctl.h>
 #include <sys/syscall.h>
 
 #include <cstring>
@@ -9,6 +11,7 @@
 #include "net/socket_address.hpp"
 #include "util/bytes.hpp"
 #include "util/file_descriptor.hpp"
+#include "util/time.hpp"
 
 namespace uet::net {
 
@@ -24,11 +27,12 @@ struct Family {
   int receive_traffic_class;
   int mtu_discovery;
   int mtu;
+  int receive_errors;
   std::size_t header_size;
 };
-inline constexpr Family kIpv4{AF_INET, IPPROTO_IP, IP_TOS, IP_RECVTOS, IP_MTU_DISCOVER, IP_MTU, 20 + 8};
-inline constexpr Family kIpv6{AF_INET6,          IPPROTO_IPV6, IPV6_TCLASS, IPV6_RECVTCLASS,
-                              IPV6_MTU_DISCOVER, IPV6_MTU,     40 + 8};
+inline constexpr Family kIpv4{AF_INET, IPPROTO_IP, IP_TOS, IP_RECVTOS, IP_MTU_DISCOVER, IP_MTU, IP_RECVERR, 20 + 8};
+inline constexpr Family kIpv6{AF_INET6,          IPPROTO_IPV6, IPV6_TCLASS,  IPV6_RECVTCLASS,
+                              IPV6_MTU_DISCOVER, IPV6_MTU,     IPV6_RECVERR, 40 + 8};
 static_assert(IP_PMTUDISC_WANT == IPV6_PMTUDISC_WANT);
 
 inline const Family& family_of(const Ip& ip) noexcept { return ip.is_v4() ? kIpv4 : kIpv6; }
@@ -42,6 +46,14 @@ std::optional<T> get_option(const FileDescriptor& socket, int level, int name) n
   T value{};
   socklen_t size = sizeof value;
   return getsockopt(socket.get(), level, name, &value, &size) == 0 ? std::optional{value} : std::nullopt;
+}
+
+/// How long ago the packet or error that was read last reached this host.
+inline Duration age_of_last_read(int socket) noexcept {
+  timespec stamp{};
+  if (ioctl(socket, SIOCGSTAMPNS, &stamp) != 0) return {};
+  const Duration arrival = std::chrono::seconds{stamp.tv_sec} + Duration{stamp.tv_nsec};
+  return std::max(Duration{}, std::chrono::system_clock::now().time_since_epoch() - arrival);
 }
 
 /// Room for the control messages that we send or receive: a segment size and a traffic class.

@@ -1,8 +1,8 @@
 #include "net/udp/udp_datapath.hpp"
 
+#include <linux/filter.h>
 #include <linux/sock_diag.h>
-#include <linux/sockios.h>
-#include <sys/ioctl.h>
+#include <poll.h>
 #include <tsl/robin_set.h>
 
 #include "net/udp/socket_options.hpp"
@@ -17,6 +17,7 @@ constexpr std::size_t kJoinLimit = 2 * kKiB;
 /// The listening one and the quickest one.
 constexpr unsigned kOwnSockets = 2;
 constexpr std::uint64_t kRunToConnect = 4;
+constexpr int kRoomForErrors = 16 * kKiB;
 
 FileDescriptor open_socket(const Address& local, int receive_buffer, const TrafficClasses& classes) {
   const Family& family = family_of(local.ip);
@@ -26,8 +27,19 @@ FileDescriptor open_socket(const Address& local, int receive_buffer, const Traff
   set_option(socket, family.level, family.traffic_class, classes.byte_for(TrafficClass::kData));
   // Only a packet that was cut before the route's MTU shrank is ever fragmented.
   set_option(socket, family.level, family.mtu_discovery, IP_PMTUDISC_WANT);
+  // Hosts send very few ICMP errors a second, so those to every source port count.
+  set_option(socket, family.level, family.receive_errors, 1);
   const SocketAddress address{local};
   check_errno(bind(socket.get(), address.get(), address.size()), "bind");
+  return socket;
+}
+
+/// Nobody reads its packets, so they are kept from taking the room that errors need.
+FileDescriptor open_send_only_socket(const Ip& ip, const TrafficClasses& classes) {
+  FileDescriptor socket = open_socket({ip}, kRoomForErrors, classes);
+  sock_filter drop{.code = BPF_RET | BPF_K};
+  const sock_fprog filter{1, &drop};
+  check_errno(setsockopt(socket.get(), SOL_SOCKET, SO_ATTACH_FILTER, &filter, sizeof filter), "setsockopt");
   return socket;
 }
 
@@ -45,10 +57,13 @@ class UdpDatapath final : public KernelDatapath {
         ports_{std::move(ports)},
         classes_{ports_->classes()},
         socket_{open_socket(local, kReceiveBuffer, classes_)},
-        quickest_{open_socket({local.ip}, 0, classes_)} {
+        quickest_{open_send_only_socket(local.ip, classes_)} {
     set_option(socket_, SOL_UDP, UDP_GRO, 1);
     set_option(socket_, family_.level, family_.receive_traffic_class, 1);
     address_ = bound_address(socket_);
+    for (unsigned entropy = 0; entropy < entropy_count(); ++entropy) {
+      all_sockets_.push_back({.fd = socket_for(static_cast<Entropy>(entropy)).get()});
+    }
     if (classes_.trimming) listen_for_trims();
     waited();  // The first question has the kernel stamp what follows.
   }
@@ -63,7 +78,12 @@ class UdpDatapath final : public KernelDatapath {
       if (burst.packet_size <= max_packet_size(burst.destination)) remember_unsegmentable(burst.destination);
       return send_one_by_one(burst);
     }
-    ++send_errors_;
+    note_send_error(burst.destination);
+  }
+
+  Refusals refusals(const Address& destination) noexcept override {
+    collect_errors();
+    return ports_->refusals().find(destination);
   }
 
   std::size_t max_packet_size(const Address& destination) noexcept override {
@@ -91,12 +111,7 @@ class UdpDatapath final : public KernelDatapath {
     return batch;
   }
 
-  Duration waited() const noexcept override {
-    timespec stamp{};
-    if (last_was_trimmed_ || ioctl(socket_.get(), SIOCGSTAMPNS, &stamp) != 0) return {};
-    const Duration arrival = std::chrono::seconds{stamp.tv_sec} + Duration{stamp.tv_nsec};
-    return std::max(Duration{}, std::chrono::system_clock::now().time_since_epoch() - arrival);
-  }
+  Duration waited() const noexcept override { return last_was_trimmed_ ? Duration{} : age_of_last_read(socket_.get()); }
 
   Address address() const noexcept override { return address_; }
   std::span<const int> wait_fds() const noexcept override { return wait_fds_; }
@@ -114,6 +129,8 @@ class UdpDatapath final : public KernelDatapath {
   }
 
   void report(Counters& counters) const noexcept override {
+    collect_errors();
+    counters.icmp_errors = ports_->refusals().icmp_errors();
     counters.tx_errors = send_errors_;
     counters.tx_gso_refusals = gso_refusals_;
   }
@@ -128,8 +145,33 @@ class UdpDatapath final : public KernelDatapath {
     }
   }
 
+  void collect_errors() const noexcept {
+    const timespec at_once{};
+    if (syscall(SYS_ppoll, all_sockets_.data(), all_sockets_.size(), &at_once, nullptr, 0) <= 0) return;
+    for (const pollfd& socket : all_sockets_) {
+      if (socket.revents != 0) ports_->refusals().collect(socket.fd);
+    }
+  }
+
+  /// An ICMP error fails the next call on its socket, whatever that call is for. So `call` gets a second try.
+  auto past_errors(const FileDescriptor& socket, auto call) noexcept {
+    for (int attempt = 0;; ++attempt) {
+      auto result = call();
+      if (result || errno == EAGAIN) return result;
+      const int cause = errno;
+      ports_->refusals().collect(socket.get());
+      errno = cause;
+      if (attempt > 0) return result;
+    }
+  }
+
+  void note_send_error(const Address& destination) noexcept {
+    ++send_errors_;
+    if (errno != EAGAIN && errno != ENOMEM && errno != EMSGSIZE) ports_->refusals().add_local(destination);
+  }
+
   std::optional<Batch> receive_whole() noexcept {
-    while (const std::optional<Datagram> datagram = receive_datagram(socket_, buffer_)) {
+    while (const auto datagram = past_errors(socket_, [&] { return receive_datagram(socket_, buffer_); })) {
       const Trim trim = classes_.trim_of(datagram->traffic_class);
       // One that a switch has given a correct length reaches the tap too.
       if (trim != Trim::kNone && trims_) continue;
@@ -151,13 +193,11 @@ class UdpDatapath final : public KernelDatapath {
   }
 
   bool send_pieces(const Burst& burst, std::span<const iovec> pieces, bool segmented) noexcept {
-    if (burst.entropy != Entropy::kQuickest) return send_on(socket_for(burst.entropy), false, burst, pieces, segmented);
-    const bool connected = follow(burst.destination);
-    // A connected socket fails one send for each ICMP error that an earlier one drew.
-    for (int attempt = 0; attempt < 2; ++attempt) {
-      if (send_on(quickest_, connected, burst, pieces, segmented)) return true;
-    }
-    return false;
+    const FileDescriptor& socket = socket_for(burst.entropy);
+    const bool connected = burst.entropy == Entropy::kQuickest && follow(burst.destination);
+    // ENOBUFS is a drop in this host's queue, which is a loss like one in any other.
+    return past_errors(socket,
+                       [&] { return send_on(socket, connected, burst, pieces, segmented) || errno == ENOBUFS; });
   }
 
   /// A connected socket spares each send its route look-up, so this one follows whichever peer we keep sending to.
@@ -198,6 +238,12 @@ class UdpDatapath final : public KernelDatapath {
   }
 
   iovec join(std::span<const iovec> pieces) noexcept {
+    const auto end_of = [](const iovec& piece) { return static_cast<std::byte*>(piece.iov_base) + piece.iov_len; };
+    if (std::ranges::adjacent_find(pieces, [&](const iovec& a, const iovec& b) { return end_of(a) != b.iov_base; }) ==
+        pieces.end()) {
+      auto* const start = static_cast<std::byte*>(pieces.front().iov_base);
+      return {start, static_cast<std::size_t>(end_of(pieces.back()) - start)};
+    }
     std::size_t size = 0;
     for (const iovec& piece : pieces) {
       std::memcpy(&joined_[size], piece.iov_base, piece.iov_len);
@@ -208,7 +254,7 @@ class UdpDatapath final : public KernelDatapath {
 
   void send_one_by_one(const Burst& burst) noexcept {
     for_each_packet(burst, [&](std::span<const iovec> pieces) {
-      if (!send_pieces(burst, pieces, false)) ++send_errors_;
+      if (!send_pieces(burst, pieces, false)) note_send_error(burst.destination);
     });
   }
 
@@ -238,6 +284,7 @@ class UdpDatapath final : public KernelDatapath {
   FileDescriptor quickest_;
   std::optional<TrimTap> trims_;
   std::vector<int> wait_fds_{socket_.get()};
+  mutable std::vector<pollfd> all_sockets_;
   bool tap_is_next_ = false;
   bool last_was_trimmed_ = false;
   std::optional<Address> connected_to_;
@@ -256,8 +303,7 @@ class UdpDatapath final : public KernelDatapath {
 
 EntropyPorts::EntropyPorts(const Ip& ip, unsigned count, const TrafficClasses& classes) : classes_{classes} {
   sockets_.reserve(count);
-  // Nobody reads these sockets, so they get the smallest receive buffer there is.
-  while (sockets_.size() + 1 < count) sockets_.push_back(open_socket({ip}, 0, classes));
+  while (sockets_.size() + 1 < count) sockets_.push_back(open_send_only_socket(ip, classes));
 }
 
 std::unique_ptr<KernelDatapath> open_udp(const Address& local, std::shared_ptr<const EntropyPorts> ports) {

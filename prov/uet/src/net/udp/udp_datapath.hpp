@@ -5,7 +5,7 @@
 
 #include "net/datapath.hpp"
 #include "net/traffic_classes.hpp"
-#include "util/file_descriptor.hpp"
+#include "net/udp/refusal_log.hpp"
 
 namespace uet::net {
 
@@ -17,10 +17,12 @@ class EntropyPorts {
 
   std::span<const FileDescriptor> sockets() const noexcept { return sockets_; }
   const TrafficClasses& classes() const noexcept { return classes_; }
+  RefusalLog& refusals() const noexcept { return refusals_; }
 
  private:
   TrafficClasses classes_;
   std::vector<FileDescriptor> sockets_;
+  mutable RefusalLog refusals_;
 };
 
 /// A datapath of UDP sockets.

@@ -64,6 +64,9 @@ class XdpDatapath final : public Datapath {
     return std::min(by_kernel, lease_.largest_frame() - headers_size_);
   }
 
+  /// Our frames have the source ports of the kernel's sockets, so the errors that they draw go there.
+  Refusals refusals(const Address& destination) noexcept override { return kernel_->refusals(destination); }
+
   unsigned entropy_count() const noexcept override { return static_cast<unsigned>(source_ports_.size()); }
   bool sprays_each_packet() const noexcept override { return true; }
 
