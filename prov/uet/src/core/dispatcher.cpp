@@ -263,8 +263,13 @@ Peer::Inbound Dispatcher::find_or_open_target(const net::Ip& source, const View<
   if (peer != nullptr) {
     if (const Peer::Inbound known = peer->find_target(opening, link.remote, start); known.target) return known;
   }
-  const auto name = pds::ClosedPdcs::name(link.peer, opening[Opening::kIncarnation], link.remote, start);
-  if (context_.leaving || context_.closed_pdcs.contains(name, now)) return refuse(NackCode::kClosingInError);
+  const auto has_closed = [&](auto... what) {
+    return context_.closed_pdcs.contains(pds::ClosedPdcs::name(link.peer, opening[Opening::kIncarnation], what...),
+                                         now);
+  };
+  if (context_.leaving || has_closed(link.remote, start) || has_closed(opening[Opening::kFlow])) {
+    return refuse(NackCode::kClosingInError);
+  }
 
   if (peer == nullptr) {
     const bool trusted = context_.introductions.trusts(link.peer);

@@ -52,18 +52,27 @@ pds::Target& InFlow::open(PdcTable::Lease lease, wire::PdcId remote, wire::Psn s
   pdcs_.push_back({std::move(lease), {link, start, mode, context_.out}});
   context_.closed_pdcs.reserve(pds::ClosedPdcs::name(from_, incarnation_, remote, start), now);
   context_.closed_pdcs.reserve(pds::ClosedPdcs::name(link), now);
+  context_.closed_pdcs.reserve(pds::ClosedPdcs::name(from_, incarnation_, flow_), now);
   return pdcs_.back().target;
 }
 
 void InFlow::close_if(auto matches, ses::Status status, Time now) {
-  pdcs_.remove_if([&](Pdc& pdc) {
+  const std::size_t closed = pdcs_.remove_if([&](Pdc& pdc) {
     if (!matches(pdc)) return false;
     const pds::Link& link = pdc.target.link();
     context_.closed_pdcs.add(pds::ClosedPdcs::name(from_, incarnation_, link.remote, pdc.target.start()), now);
     context_.closed_pdcs.add(pds::ClosedPdcs::name(link), now);
     return true;
   });
-  if (pdcs_.empty()) assembler_.abandon(status);
+  if (closed == 0 || !pdcs_.empty()) return;
+  // A message that is given up must not begin again on the other lane.
+  const auto name = pds::ClosedPdcs::name(from_, incarnation_, flow_);
+  if (waits() || status == ses::Status::kNoMemory) {
+    context_.closed_pdcs.add(name, now);
+  } else {
+    context_.closed_pdcs.unreserve(name);
+  }
+  assembler_.abandon(status);
 }
 
 void InFlow::on_request(pds::Target& target, const RequestPacket& packet, Time now) {

@@ -27,7 +27,10 @@ OutFlow::OutFlow(Context& context, Peer& peer, const net::Address& address, std:
       last_mtu_check_{now - kMtuCheckAfterLoss} {}
 
 ses::Outbox& OutFlow::outbox(Time now) {
-  if (quiet()) close_idle(now);
+  if (!waits()) {
+    close_idle(now);
+    last_keep_alive_ = now;
+  }
   return outbox_;
 }
 
@@ -96,10 +99,11 @@ bool OutFlow::has_sent(const wire::View<wire::ForwardHeader>& header) const noex
   return std::ranges::any_of(pdcs_, [&](const auto& each) { return each && each->initiator.has_sent(header); });
 }
 
-void OutFlow::send_keep_alives(Time now) noexcept {
+void OutFlow::send_keep_alives(bool all, Time now) noexcept {
   last_keep_alive_ = now;
   for (std::optional<Pdc>& each : pdcs_) {
-    if (each) each->initiator.send_keep_alive(now);
+    // Packets under way draw probes of their own, except while their PDC opens.
+    if (each && (each->initiator.empty() || each->initiator.opening() || all)) each->initiator.send_keep_alive(now);
   }
 }
 
@@ -109,7 +113,7 @@ void OutFlow::advance(pds::Target* ack_for, Time now) {
     if (peer_leaving_) return abort(ses::Status::kPeerReset, now);
     close_idle(now);
   }
-  if (now >= keep_alive_deadline()) send_keep_alives(now);
+  if (now >= keep_alive_deadline()) send_keep_alives(false, now);
   for (std::optional<Pdc>& each : pdcs_) {
     // Nobody has looked for ACKs since a turn that was cut short.
     if (each && !turn_cut_short_) each->initiator.advance(now);
@@ -143,10 +147,19 @@ std::optional<Lane> OutFlow::lane_of(wire::PdcId local) const noexcept {
 }
 
 void OutFlow::note_delivery(Time now) noexcept {
-  context_.last_delivery = now;
+  context_.last_delivery = last_finished_ = now;
   for (std::optional<Pdc>& each : pdcs_) {
     if (each) each->partly_delivered = true;
   }
+}
+
+/// Whether the process that has the peer's address now would wait for a message which the one before it took.
+bool OutFlow::leaves_gap(Lane forgotten, Time last_heard) const noexcept {
+  ses::Sequence start = outbox_.packer().oldest_sequence();
+  for (const std::optional<Pdc>& each : pdcs_) {
+    if (each && each->initiator.established() > last_heard) start = std::min(start, each->first_sequence);
+  }
+  return outbox_.packer().has_passed(forgotten, start);
 }
 
 /// Another process has the peer's address now. The one before it answered as late as `last_heard`, so the PDCs
@@ -157,6 +170,7 @@ void OutFlow::on_forgotten(Time last_heard, Time now) {
   for (const Lane lane : kLanes) {
     std::optional<Pdc>& stale = pdc(lane);
     if (!stale || stale->initiator.established() > last_heard) continue;
+    if (leaves_gap(lane, last_heard)) return fail(ses::Status::kPeerReset, now);
     if (stale->initiator.empty() && !outbox_.packer().is_midway(lane)) {
       stale.reset();
     } else if (stale->partly_delivered || stale->initiator.has_unfinished_syns() ||
@@ -164,6 +178,7 @@ void OutFlow::on_forgotten(Time last_heard, Time now) {
       return fail(ses::Status::kPeerReset, now);
     } else {
       stale->lease = context_.pdcs.lease(peer_);
+      stale->first_sequence = outbox_.packer().oldest_sequence();
       if (congestion_.credit) congestion_.credit->begin_epoch(congestion_.nscc.window());
       stale->initiator.reopen(stale->lease.id(), wire::Psn{context_.random()}, now);
     }
@@ -229,13 +244,10 @@ Time OutFlow::silent_since() const noexcept {
   return quiet() && outbox_.awaits_peer() ? freshest : kNever;
 }
 
-/// Packets under way draw probes of their own, except while their PDC opens.
+/// An empty PDC asks even while the other has work, which may be held up by what a restart has lost.
 Time OutFlow::keep_alive_deadline() const noexcept {
-  const auto opening = [](const auto& each) { return each && each->initiator.opening(); };
-  if (!quiet() && std::ranges::none_of(pdcs_, opening)) return kNever;
-  const Time since = silent_since();
-  if (since == kNever) return kNever;
-  return std::max(since, last_keep_alive_) + pds::keep_alive_interval(context_.config.peer_timeout);
+  if (!waits()) return kNever;
+  return std::max(last_finished_, last_keep_alive_) + pds::keep_alive_interval(context_.config.peer_timeout);
 }
 
 }  // namespace uet::core

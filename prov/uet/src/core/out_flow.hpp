@@ -39,7 +39,8 @@ class OutFlow {
   /// Whether anything depends on the peer.
   bool waits() const noexcept { return !quiet() || outbox_.awaits_peer(); }
   bool has_sent(const wire::View<wire::ForwardHeader>& header) const noexcept;
-  void send_keep_alives(Time now) noexcept;
+  /// Unless `all`, only on the PDCs that would send nothing else.
+  void send_keep_alives(bool all, Time now) noexcept;
 
   /// Runs the timers, then sends what the window allows, up to a budget. `ack_for` may have its ACK taken along.
   void advance(pds::Target* ack_for, Time now);
@@ -58,6 +59,8 @@ class OutFlow {
     PdcTable::Lease lease;
     pds::Initiator initiator;
     Time last_used;
+    /// The flow's oldest unfinished message when it opened. A target that is new to the flow starts there, or later.
+    ses::Sequence first_sequence = 0;
     std::size_t bytes_since_ack_request = 0;
     /// Part of what the flow had under way has been taken in since this PDC was last empty.
     bool partly_delivered = false;
@@ -89,6 +92,7 @@ class OutFlow {
   Bytes opening_trailer() noexcept;
 
   void note_delivery(Time now) noexcept;
+  bool leaves_gap(ses::Lane forgotten, Time last_heard) const noexcept;
   void on_forgotten(Time last_heard, Time now);
   void fail(ses::Status status, Time now);
   void close(std::optional<Pdc>& pdc, Time now);
@@ -111,6 +115,7 @@ class OutFlow {
   std::array<std::byte, wire::Opening::kSize> opening_{};
   GatherPolicy gather_;
   std::size_t small_bytes_in_a_row_ = 0;
+  Time last_finished_;
   Time last_keep_alive_;
   Time without_id_since_ = kNever;
   Time last_mtu_check_;

@@ -40,6 +40,7 @@ void OutFlow::transmit(pds::Target* ack_for, Time now) {
       if (congestion_.credit && !pdcs_[0] && !pdcs_[1]) congestion_.credit->begin_epoch(congestion_.nscc.window());
       pdc(lane).emplace(context_.pdcs.lease(peer_), address_, wire::Psn{context_.random()}, mode(), congestion_,
                         context_.out, now);
+      pdc(lane)->first_sequence = outbox_.packer().oldest_sequence();
     }
   }
 

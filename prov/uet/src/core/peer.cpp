@@ -182,7 +182,7 @@ void Peer::watch(Time now) noexcept {
     }
     case Vigil::Finding::kAskAgain:
       // RUDI asks often enough by itself.
-      if (out_) out_->send_keep_alives(now);
+      if (out_) out_->send_keep_alives(true, now);
       for (InFlow& flow : in_) flow.send_keep_alives(now);
       break;
     case Vigil::Finding::kGone:

@@ -20,6 +20,11 @@ class ClosedPdcs {
     return Name{hash_words(net::Address{link.peer.ip}.hash(), link.remote, link.local)};
   }
 
+  /// Of a whole flow, whose other lane may be yet to open.
+  static Name name(const net::Address& peer, std::uint64_t incarnation, std::uint32_t flow) noexcept {
+    return Name{hash_words(peer.hash(), incarnation, flow)};
+  }
+
   /// A name takes its room when its PDC opens, so that closing needs no memory.
   void reserve(Name name, Time now) {
     if (expiry_.size() >= sweep_at_) {
@@ -35,9 +40,11 @@ class ClosedPdcs {
     if (const auto found = expiry_.find(name); found != expiry_.end()) found.value() = now + kPacketLifetime;
   }
 
+  void unreserve(Name name) noexcept { expiry_.erase(name); }
+
   bool contains(Name name, Time now) const noexcept {
     const auto found = expiry_.find(name);
-    return found != expiry_.end() && now <= found->second;
+    return found != expiry_.end() && now <= found->second && found->second != kNever;
   }
 
  private:

@@ -86,9 +86,17 @@ pds::Load Packer::take_unsent(Lane lane) noexcept {
   return load;
 }
 
-BundlePool::Ptr Packer::pop_bundle() noexcept { return pop_oldest(bundles_, unsent_bundle_); }
+BundlePool::Ptr Packer::pop_bundle() noexcept {
+  BundlePool::Ptr bundle = pop_oldest(bundles_, unsent_bundle_);
+  if (bundle) finished_below_[static_cast<std::size_t>(Lane::kSmall)] = bundle->last_sequence + 1;
+  return bundle;
+}
 
-SendPtr Packer::pop_bulk() noexcept { return pop_oldest(bulk_, unsent_bulk_); }
+SendPtr Packer::pop_bulk() noexcept {
+  SendPtr send = pop_oldest(bulk_, unsent_bulk_);
+  if (send) finished_below_[static_cast<std::size_t>(Lane::kBulk)] = send->envelope.sequence + 1;
+  return send;
+}
 
 /// Lets the receiver match earlier large messages, and so the small one that follows, before their packets come.
 void Packer::announce_bulk() {
@@ -109,6 +117,7 @@ Bundle& Packer::append_record(const Envelope& envelope, bool whole, const Buffer
   const MutableBytes room = std::span{bundle.bytes}.subspan(bundle.size, size);
   payload.read(write_header(envelope, {.last = whole}, room));
   bundle.size += size;
+  bundle.last_sequence = envelope.sequence;
   ++bundle.record_count;
   unsent_bytes_ += size;
   return bundle;

@@ -29,6 +29,10 @@ class Packer {
   std::uint64_t unsent_bytes() const noexcept { return unsent_bytes_; }
   /// Every message before this one has been taken in by the receiver.
   Sequence oldest_sequence() const noexcept;
+  /// Whether the lane has finished with `sequence` or a later message.
+  bool has_passed(Lane lane, Sequence sequence) const noexcept {
+    return finished_below_[static_cast<std::size_t>(lane)] > sequence;
+  }
   bool is_on_its_way(Sequence sequence) const noexcept {
     return sequence >= oldest_sequence() && sequence < next_sequence_;
   }
@@ -61,6 +65,7 @@ class Packer {
   std::size_t bundle_capacity_ = 0;
   std::size_t packet_capacity_ = 0;
   Sequence next_sequence_;
+  std::array<Sequence, 2> finished_below_{};
   std::uint64_t unsent_bytes_ = 0;
 
   PooledQueue<Bundle, BundlePool> bundles_;

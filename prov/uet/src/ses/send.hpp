@@ -55,6 +55,7 @@ struct Bundle : pds::Cargo, QueueHook {
   std::size_t announcement_count = 0;
   std::size_t unwatched_sends = 0;  ///< The user's, which have completed already.
   Sequence first_sequence = 0;
+  Sequence last_sequence = 0;
   /// The records that need more than to be forgotten once they have arrived, in order.
   PooledQueue<Send> watched;
   std::array<std::byte, wire::kMaxPacketSize> bytes;

@@ -16,10 +16,17 @@ constexpr Duration kLongestFreeze = 12s;
 constexpr std::uint64_t kIncrementBy = 1;
 constexpr ses::Atomic kIncrement{wire::AtomicOp::kSum, wire::AtomicType::kUint64};
 
+/// Numbers that all start near their wrap would name a process's flows as those of the one before it.
+sim::Network::Options network_for_restarts(std::uint64_t seed) {
+  sim::Network::Options options = random_network(seed);
+  options.near_wrap = false;
+  return options;
+}
+
 }  // namespace
 
 ChaosWorkload::ChaosWorkload(std::uint64_t seed)
-    : network_{random_network(seed)},
+    : network_{network_for_restarts(seed)},
       config_{random_config(network_.random())},
       region_{pattern(kLargestChaosMessage)} {
   config_.peer_timeout = 10s;
