@@ -155,7 +155,7 @@ Time InFlow::keep_alive_deadline() const noexcept {
 
 void InFlow::advance(Time now) {
   if (patience_.exhausted(last_heard_, now)) {
-    return abort(cause_of_silence(context_.out.sink(), from_, context_.config.peer_timeout / 2), now);
+    return abort(cause_at_timeout(context_.out.sink(), from_, context_.config.peer_timeout), now);
   }
   if (now >= keep_alive_deadline()) send_keep_alives(now);
   for (Pdc& pdc : pdcs_) {

@@ -228,7 +228,7 @@ ses::Status OutFlow::cause_of_timeout() const noexcept {
   const Duration lately = context_.config.peer_timeout / 2;
   const auto loses_large = [&](const auto& each) { return each && each->initiator.loses_large_packets(lately); };
   if (std::ranges::any_of(pdcs_, loses_large)) return ses::Status::kLargePacketsLost;
-  return cause_of_silence(context_.out.sink(), address_, lately);
+  return cause_at_timeout(context_.out.sink(), address_, context_.config.peer_timeout);
 }
 
 /// kNever if nothing is expected of the peer.

@@ -75,7 +75,7 @@ void RudiFlow::fail(ses::Status status) noexcept {
 Time RudiFlow::advance(Time now) {
   if (now - last_heard_ >= context_.config.peer_timeout) {
     ++context_.counters.peer_failures;
-    fail(cause_of_silence(context_.out.sink(), peer_, context_.config.peer_timeout / 2));
+    fail(cause_at_timeout(context_.out.sink(), peer_, context_.config.peer_timeout));
     return kNever;
   }
   for (Packet& packet : in_flight_) {
