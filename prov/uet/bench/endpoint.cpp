@@ -18,6 +18,13 @@ constexpr std::uint64_t kEmptyPollsPerStall = 1U << 14U;
 constexpr std::size_t kCompletionBatch = 64;
 constexpr std::uint64_t kLocalAccess = FI_SEND | FI_RECV | FI_READ | FI_WRITE;
 
+Operation& end_operation(void* context) {
+  auto& operation = *static_cast<Operation*>(context);
+  if (!operation.pending) throw std::runtime_error{"an operation completed twice"};
+  operation.pending = false;
+  return operation;
+}
+
 }  // namespace
 
 Owned<fi_info> Endpoint::find_provider(const Settings& settings) {
@@ -34,7 +41,8 @@ Owned<fi_info> Endpoint::find_provider(const Settings& settings) {
 
   fi_info* first = nullptr;
   const std::uint64_t flags = settings.host_is_local ? FI_SOURCE : 0;
-  check(fi_getinfo(FI_VERSION(1, 17), settings.host.c_str(), nullptr, flags, hints.get(), &first),
+  const char* port = settings.port.empty() ? nullptr : settings.port.c_str();
+  check(fi_getinfo(FI_VERSION(1, 17), settings.host.c_str(), port, flags, hints.get(), &first),
         "cannot use provider '" + settings.provider + "' with " + settings.host + " (is FI_PROVIDER_PATH set?)");
   const Owned<fi_info> offers{first};
 
@@ -50,12 +58,15 @@ Endpoint::Domain::Domain(fi_info& info) {
 }
 
 Endpoint::Endpoint(Settings settings)
-    : on_stall_{std::move(settings.on_stall)},
+    : on_failure_{std::move(settings.on_failure)},
+      on_stall_{std::move(settings.on_stall)},
       memory_(settings.memory_size),
       info_{find_provider(settings)},
       shared_{settings.sibling != nullptr ? settings.sibling->shared_ : std::make_shared<Domain>(*info_)} {
   fi_av_attr av_attr{.type = info_->domain_attr->av_type};
-  fi_cq_attr cq_attr{.size = info_->tx_attr->size + info_->rx_attr->size, .format = FI_CQ_FORMAT_TAGGED};
+  fi_cq_attr cq_attr{.size = info_->tx_attr->size + info_->rx_attr->size,
+                     .format = FI_CQ_FORMAT_TAGGED,
+                     .wait_obj = settings.can_sleep ? FI_WAIT_UNSPEC : FI_WAIT_NONE};
   open(addresses_, "fi_av_open", [&](auto out) { return fi_av_open(domain(), &av_attr, out, nullptr); });
   open(completions_, "fi_cq_open", [&](auto out) { return fi_cq_open(domain(), &cq_attr, out, nullptr); });
   open(endpoint_, "fi_endpoint", [&](auto out) { return fi_endpoint(domain(), info_.get(), out, nullptr); });
@@ -108,12 +119,6 @@ Counters Endpoint::counters() const {
   return counters;
 }
 
-void Endpoint::post(const char* what, auto post_function) {
-  ssize_t result = 0;
-  while ((result = post_function()) == -FI_EAGAIN) progress();
-  if (result != 0) check(result, what);
-}
-
 void Endpoint::send(Operation& operation, Bytes message, std::uint64_t tag) {
   while (!try_send(operation, message, tag, peer_)) progress();
 }
@@ -131,26 +136,19 @@ bool Endpoint::try_send(Operation& operation, Bytes message, std::uint64_t tag, 
 }
 
 void Endpoint::receive(Operation& operation, MutableBytes buffer, std::uint64_t tag, std::uint64_t ignored_tag_bits) {
-  wait(operation);
-  operation.pending = true;
-  post("fi_trecv", [&] {
-    return fi_trecv(endpoint_.get(), buffer.data(), buffer.size(), descriptor_, FI_ADDR_UNSPEC, tag, ignored_tag_bits,
+  post(operation, "fi_trecv", [&](fid_ep* endpoint) {
+    return fi_trecv(endpoint, buffer.data(), buffer.size(), descriptor_, FI_ADDR_UNSPEC, tag, ignored_tag_bits,
                     &operation);
   });
 }
 
 void Endpoint::read(Operation& operation, MutableBytes buffer, const Window& window) {
-  wait(operation);
-  operation.pending = true;
-  post("fi_read", [&] {
-    return fi_read(endpoint_.get(), buffer.data(), buffer.size(), descriptor_, peer_, window.address, window.key,
-                   &operation);
+  post(operation, "fi_read", [&](fid_ep* endpoint) {
+    return fi_read(endpoint, buffer.data(), buffer.size(), descriptor_, peer_, window.address, window.key, &operation);
   });
 }
 
 void Endpoint::write(Operation& operation, Bytes bytes, const Window& window) {
-  wait(operation);
-  operation.pending = true;
   const iovec local{const_cast<std::byte*>(bytes.data()), bytes.size()};
   const fi_rma_iov remote{window.address, bytes.size(), window.key};
   const fi_msg_rma request{.msg_iov = &local,
@@ -160,7 +158,8 @@ void Endpoint::write(Operation& operation, Bytes bytes, const Window& window) {
                            .rma_iov = &remote,
                            .rma_iov_count = 1,
                            .context = &operation};
-  post("fi_writemsg", [&] { return fi_writemsg(endpoint_.get(), &request, FI_COMPLETION | FI_DELIVERY_COMPLETE); });
+  post(operation, "fi_writemsg",
+       [&](fid_ep* endpoint) { return fi_writemsg(endpoint, &request, FI_COMPLETION | FI_DELIVERY_COMPLETE); });
 }
 
 Window Endpoint::expose(MutableBytes bytes) {
@@ -169,30 +168,35 @@ Window Endpoint::expose(MutableBytes bytes) {
   return {by_address ? reinterpret_cast<std::uintptr_t>(bytes.data()) : 0, fi_mr_key(exposed_region_.get())};
 }
 
-void Endpoint::progress() {
+void Endpoint::progress(std::chrono::milliseconds patience) {
   std::array<fi_cq_tagged_entry, kCompletionBatch> entries;
-  const ssize_t count = fi_cq_read(completions_.get(), entries.data(), entries.size());
+  const ssize_t count = patience.count() > 0 ? fi_cq_sread(completions_.get(), entries.data(), entries.size(), nullptr,
+                                                           static_cast<int>(patience.count()))
+                                             : fi_cq_read(completions_.get(), entries.data(), entries.size());
   if (count == -FI_EAGAIN) {
     if (++empty_polls_ % kEmptyPollsPerStall == 0) on_stall_();
     return;
   }
-  if (count == -FI_EAVAIL) throw_failed_operation();
+  if (count == -FI_EAVAIL) return take_failure();
   check(count, "fi_cq_read");
   empty_polls_ = 0;
   for (const auto& entry : std::span{entries}.first(count)) {
-    auto& operation = *static_cast<Operation*>(entry.op_context);
-    if (!operation.pending) throw std::runtime_error{"an operation completed twice"};
-    operation.pending = false;
+    Operation& operation = end_operation(entry.op_context);
     operation.length = entry.len;
     operation.tag = entry.tag;
+    operation.data = entry.data;
   }
 }
 
-void Endpoint::throw_failed_operation() {
+void Endpoint::take_failure() {
   fi_cq_err_entry entry{};
   check(fi_cq_readerr(completions_.get(), &entry, 0), "fi_cq_readerr");
+  const char* text = fi_cq_strerror(completions_.get(), entry.prov_errno, entry.err_data, nullptr, 0);
+  Failure failure{entry.err, text != nullptr ? text : ""};
+  if (on_failure_ && entry.op_context != nullptr)
+    return on_failure_(end_operation(entry.op_context), std::move(failure));
   throw std::runtime_error{std::string{entry.flags & FI_RECV ? "a receive" : "a send, read or write"} +
-                           " failed: " + fi_strerror(entry.err)};
+                           " failed: " + fi_strerror(entry.err) + " (" + failure.cause + ")"};
 }
 
 }  // namespace uet::bench

@@ -4,6 +4,7 @@
 #include <rdma/fi_domain.h>
 #include <rdma/fi_endpoint.h>
 
+#include <chrono>
 #include <cstdint>
 #include <functional>
 #include <map>
@@ -23,6 +24,13 @@ struct Operation {
   bool pending = false;
   std::size_t length = 0;
   std::uint64_t tag = 0;
+  std::uint64_t data = 0;
+};
+
+struct Failure {
+  int fi_errno = 0;
+  /// In the provider's words.
+  std::string cause;
 };
 
 /// What a peer needs to reach memory that an endpoint has exposed.
@@ -34,7 +42,7 @@ struct Window {
 using Counters = std::map<std::string, std::uint64_t>;
 
 /// A tagged, ordered RDM endpoint of any provider, which talks to its one peer unless a call names another. Any failure
-/// throws.
+/// throws, unless `on_failure` takes it.
 class Endpoint {
  public:
   struct Settings {
@@ -42,9 +50,15 @@ class Endpoint {
     std::string host;
     /// Whether `host` is this machine; otherwise the endpoint takes the address that leads there.
     bool host_is_local = false;
+    /// The port at `host`, if it matters.
+    std::string port;
     std::size_t memory_size = 0;
     /// Capabilities beyond tagged messages, such as FI_RMA.
     std::uint64_t extra_caps = 0;
+    /// Whether `progress` may be given a time to sleep.
+    bool can_sleep = false;
+    /// Called when an operation has ended in an error.
+    std::function<void(Operation&, Failure)> on_failure;
     /// Called now and then during a long wait, which it can end by throwing.
     std::function<void()> on_stall = [] {};
     /// Called when the provider has made the endpoint, and before it is enabled.
@@ -79,10 +93,20 @@ class Endpoint {
   /// A send that never waits: false if `operation` is still pending or the provider has no room yet.
   bool try_send(Operation& operation, Bytes message, std::uint64_t tag, fi_addr_t peer);
 
+  /// Starts any other operation, once its previous use has ended. `call(fid_ep*)` is repeated while there is no room.
+  void post(Operation& operation, const char* what, auto call) {
+    wait(operation);
+    operation.pending = true;
+    ssize_t result = 0;
+    while ((result = call(endpoint_.get())) == -FI_EAGAIN) progress();
+    if (result != 0) check(result, what);
+  }
+
   /// Lets the peer read and write `bytes`. An endpoint has one window, which this may be called once to open.
   Window expose(MutableBytes bytes);
 
-  void progress();
+  /// Takes the completions that there are, and sleeps for up to `patience` if there is none.
+  void progress(std::chrono::milliseconds patience = {});
   void wait(const Operation& operation) {
     while (operation.pending) progress();
   }
@@ -99,9 +123,9 @@ class Endpoint {
   static Owned<fi_info> find_provider(const Settings& settings);
   fid_domain* domain() const noexcept { return shared_->domain.get(); }
   void register_memory(Owned<fid_mr>& region, MutableBytes bytes, std::uint64_t access);
-  void post(const char* what, auto post_function);
-  [[noreturn]] void throw_failed_operation();
+  void take_failure();
 
+  std::function<void(Operation&, Failure)> on_failure_;
   std::function<void()> on_stall_;
   std::vector<std::byte> memory_;
   Owned<fi_info> info_;

@@ -65,7 +65,7 @@ captured() { tshark -n -r capture.pcapng -Y "$1" -T fields -e "$2"; }
 # The C++ library must come early too, or ASan cannot intercept exceptions. Those programs' leaks are not ours.
 foreign_program_settings() {
   local libraries
-  libraries=$(ldd "$BUILD_DIR/uet-stream" | awk '$1 ~ /^lib(asan|ubsan|stdc\+\+)\./ { printf "%s:", $3 }')
+  libraries=$(ldd "$BUILD_DIR/uet-scenario" | awk '$1 ~ /^lib(asan|ubsan|stdc\+\+)\./ { printf "%s:", $3 }')
   [[ $libraries != *libasan* ]] || printf '%s\n' "LD_PRELOAD=$libraries" ASAN_OPTIONS=detect_leaks=0
 }
 

@@ -1,10 +1,10 @@
 #include <array>
-#include <ctime>
 #include <thread>
 
 #include "bench/counter_report.hpp"
 #include "bench/pattern.hpp"
 #include "test/system/scenarios/scenario.hpp"
+#include "test/system/usage.hpp"
 
 namespace uet::bench {
 namespace {
@@ -21,12 +21,6 @@ struct Computation {
   Time end;
   Duration provider_cpu_time;
 };
-
-Duration cpu_time(clockid_t clock) {
-  timespec time{};
-  check_errno(::clock_gettime(clock, &time), "clock_gettime");
-  return std::chrono::seconds{time.tv_sec} + std::chrono::nanoseconds{time.tv_nsec};
-}
 
 Duration other_threads_cpu_time() { return cpu_time(CLOCK_PROCESS_CPUTIME_ID) - cpu_time(CLOCK_THREAD_CPUTIME_ID); }
 

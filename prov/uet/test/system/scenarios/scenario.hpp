@@ -2,11 +2,10 @@
 
 #include <chrono>
 #include <iostream>
-#include <stdexcept>
 #include <string>
 
 #include "bench/pair.hpp"
-#include "util/time.hpp"
+#include "test/system/claims.hpp"
 
 namespace uet::bench {
 
@@ -22,22 +21,6 @@ void run_unexpected(Pair& pair, std::size_t messages, std::size_t size);
 void run_closing(Pair& pair, std::size_t rounds);
 /// The leader gets one message and one RMA write whose lengths do not fit in 32 bits.
 void run_huge(Pair& pair);
-
-/// The lab's hosts share this clock, so the two processes can compare their readings.
-inline Time now() noexcept { return std::chrono::steady_clock::now(); }
-
-inline void require(bool condition, const char* claim) {
-  if (!condition) throw std::runtime_error{std::string{"expected that "} + claim};
-}
-
-void await(Endpoint& endpoint, const char* claim, auto condition) {
-  // Only ends a test that would otherwise hang.
-  const Time deadline = now() + 60s;
-  while (!condition()) {
-    require(now() < deadline, claim);
-    endpoint.progress();
-  }
-}
 
 /// Prints a line like those of report_counters.
 inline void report_time(std::string_view name, Duration time) {

@@ -1,10 +1,10 @@
 #include <cstring>
-#include <fstream>
 #include <vector>
 
 #include "bench/counter_report.hpp"
 #include "bench/pattern.hpp"
 #include "test/system/scenarios/scenario.hpp"
+#include "test/system/usage.hpp"
 
 namespace uet::bench {
 namespace {
@@ -13,17 +13,6 @@ constexpr std::size_t kWindowSize = kMiB;
 /// Room for the receives that are pending at once.
 constexpr std::size_t kSlotBytes = 32 * kMiB;
 constexpr std::uint64_t kAnyTag = ~std::uint64_t{};
-
-/// A figure of /proc/self/status that is given in KiB, such as "VmRSS:".
-std::size_t memory_kib(std::string_view label) {
-  std::ifstream status{"/proc/self/status"};
-  std::string word;
-  while (status >> word && word != label) {
-  }
-  std::size_t kib = 0;
-  require(static_cast<bool>(status >> kib), "the kernel reports our memory");
-  return kib;
-}
 
 class Backlog {
  public:
