@@ -1,7 +1,6 @@
 #pragma once
 
 #include <functional>
-#include <memory_resource>
 
 #include "cc/credit_pacer.hpp"
 #include "core/config.hpp"
@@ -49,7 +48,6 @@ struct Context {
   ses::Services services;
   ses::Intake intake;
   Introductions introductions{config, out, services};
-  std::pmr::unsynchronized_pool_resource held_packets{{.largest_required_pool_block = wire::kMaxPacketSize}};
   /// When a packet of ours last reached its end.
   Time last_delivery;
   /// How full the receive buffer is, from 0 to 1.

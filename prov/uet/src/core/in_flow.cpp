@@ -19,8 +19,7 @@ InFlow::InFlow(Context& context, const net::Address& from, const wire::View<Open
                  {flow_, opening[Opening::kOldestSequence]},
                  opening[Opening::kOrdered],
                  context.intake,
-                 context.counters},
-      held_{&context.held_packets} {}
+                 context.counters} {}
 
 InFlow::~InFlow() {
   for (const auto& [sequence, held] : held_) context_.counters.held_bytes -= footprint(held.ses_bytes.size());
@@ -84,7 +83,8 @@ void InFlow::on_request(pds::Target& target, const RequestPacket& packet, Time n
   if (!assembler_.in_turn(sequence)) return hold(target, packet, sequence, now);
   if (!assembler_.has_room_for(packet.request)) {
     if (!std::exchange(warned_of_limit_, true)) {
-      context_.services.sink->warn(from_, "must wait, since the limit on unexpected messages has been reached");
+      context_.services.sink->warn(
+          from_, "must wait, since a completion queue is full or the limit on unexpected messages has been reached");
     }
     return target.refuse(packet.arrival, NackCode::kNoMessageState);
   }
@@ -202,7 +202,7 @@ void InFlow::hold(pds::Target& target, const RequestPacket& packet, ses::Sequenc
   held_.emplace(sequence, Held{target.link().local,
                                packet.arrival.psn,
                                packet.next_header,
-                               {packet.ses_bytes.begin(), packet.ses_bytes.end(), &context_.held_packets}});
+                               {packet.ses_bytes.begin(), packet.ses_bytes.end()}});
   context_.counters.held_bytes += size;
   ++context_.counters.rx_held;
   target.accept_pending(packet.arrival, now);

@@ -71,7 +71,7 @@ class InFlow final : private cc::Claimant {
     wire::PdcId pdc;
     wire::Psn psn;
     wire::NextHeader next_header;
-    std::pmr::vector<std::byte> ses_bytes;
+    std::vector<std::byte> ses_bytes;
   };
 
   static std::size_t footprint(std::size_t packet_size) noexcept { return packet_size + 2 * sizeof(Held); }
@@ -94,7 +94,8 @@ class InFlow final : private cc::Claimant {
   bool warned_of_limit_ = false;
   std::list<Pdc> pdcs_;
   ses::Assembler assembler_;
-  std::pmr::multimap<ses::Sequence, Held> held_;
+  /// On the heap, since the pool resources of libstdc++ 12 crash when they cannot get memory.
+  std::multimap<ses::Sequence, Held> held_;
 };
 
 }  // namespace uet::core
