@@ -46,6 +46,14 @@ bool Engine::send(const ses::AccessRequest& request, Time now) {
   return true;
 }
 
+void Engine::let_go(const ses::CookieFilter& matches) noexcept {
+  peers_.for_each([&](Peer& peer) {
+    if (OutFlow* flow = peer.out_flow()) flow->outbox().let_go(matches);
+    if (RudiFlow* flow = peer.rudi_flow()) flow->let_go(matches);
+    peers_.wake(peer);
+  });
+}
+
 void Engine::request_payloads(Time now) {
   now_ = now;
   OutFlow* flow = restarted_->out_flow();

@@ -16,6 +16,8 @@ class Engine : private ses::Outboxes {
   /// False if too much is on its way to that peer; nothing was done.
   [[nodiscard]] bool send(const ses::SendRequest& request, Time now);
   [[nodiscard]] bool send(const ses::AccessRequest& request, Time now);
+  /// The memory of those sends and accesses is never touched again. They still complete, with any status.
+  void let_go(const ses::CookieFilter& matches) noexcept;
   ses::Regions& regions() noexcept { return context_.intake.regions(); }
   /// Calls `post(ses::Inbox&)`, which posts or cancels receives. That seldom needs the time, so it is not asked for:
   /// true means that a deferred payload is wanted now, and that `request_payloads` should follow.

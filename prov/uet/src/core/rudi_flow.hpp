@@ -33,6 +33,8 @@ class RudiFlow {
   bool has_in_flight(std::uint32_t packet_id) const noexcept {
     return std::ranges::count(in_flight_, packet_id, &Packet::id) > 0;
   }
+  /// Cancels those operations at once.
+  void let_go(const ses::CookieFilter& matches) noexcept;
   /// Ends every operation. The flow takes nothing afterwards.
   void fail(ses::Status status) noexcept;
 

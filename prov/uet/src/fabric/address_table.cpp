@@ -3,7 +3,14 @@
 #include <limits>
 #include <new>
 
+#include "util/memory.hpp"
+
 namespace uet::fabric {
+
+/// It can be built again, so a lack of memory only drops it.
+void AddressTable::change_reverse(auto change) noexcept {
+  if (!with_memory(change)) reverse_.reset();
+}
 
 std::uint64_t AddressTable::insert(const net::Address& address) {
   const std::scoped_lock lock{mutex_};
@@ -14,7 +21,7 @@ std::uint64_t AddressTable::insert(const net::Address& address) {
   if (segments_[segment].empty()) segments_[segment] = std::vector<Entry>(kFirstSegmentSize << segment);
   Entry& entry = segments_[segment][offset];
   entry.address = address;
-  if (reverse_) add_to_reverse(static_cast<Index>(index));
+  if (reverse_) change_reverse([&] { add_to_reverse(static_cast<Index>(index)); });
   entry.in_use = true;
   if (grows) {
     ++size_;
@@ -31,24 +38,34 @@ bool AddressTable::remove(std::uint64_t index) {
   free_.push(static_cast<Index>(index));
   const auto [segment, offset] = locate(index);
   segments_[segment][offset].in_use = false;
-  if (reverse_) remove_from_reverse(static_cast<Index>(index));
+  if (reverse_) change_reverse([&] { remove_from_reverse(static_cast<Index>(index)); });
   ++version_;
   return true;
 }
 
-std::optional<std::uint64_t> AddressTable::index_of(const net::Address& address) {
+std::optional<std::uint64_t> AddressTable::index_of(const net::Address& address) noexcept {
   const std::scoped_lock lock{mutex_};
-  if (!reverse_) {
-    IndexSet empty{0, Hash{{this}}, Equal{{this}}};
-    empty.max_load_factor(kIndexLoad);
-    empty.reserve(size_);
-    reverse_ = std::move(empty);
-    for (std::uint64_t index = 0; index < size_; ++index) {
-      if (find(index)) add_to_reverse(static_cast<Index>(index));
-    }
-  }
+  if (!reverse_) change_reverse([this] { build_reverse(); });
+  if (!reverse_) return scan_for(address);
   const auto found = reverse_->find(address);
   return found == reverse_->end() ? std::nullopt : std::optional<std::uint64_t>{*found};
+}
+
+std::optional<std::uint64_t> AddressTable::scan_for(const net::Address& address) const noexcept {
+  for (std::uint64_t index = 0; index < size_; ++index) {
+    if (const net::Address* each = find(index); each && *each == address) return index;
+  }
+  return std::nullopt;
+}
+
+void AddressTable::build_reverse() {
+  reverse_.emplace(0, Hash{{this}}, Equal{{this}});
+  reverse_->max_load_factor(kIndexLoad);
+  reverse_->reserve(size_);
+  repeats_ = 0;
+  for (std::uint64_t index = 0; index < size_; ++index) {
+    if (find(index)) add_to_reverse(static_cast<Index>(index));
+  }
 }
 
 void AddressTable::add_to_reverse(Index index) {
@@ -61,11 +78,9 @@ void AddressTable::remove_from_reverse(Index index) {
     return;
   }
   reverse_->erase(index);
-  for (std::uint64_t other = 0; repeats_ > 0 && other < size_; ++other) {
-    if (!find(other) || at(other).address != at(index).address) continue;
-    reverse_->insert(static_cast<Index>(other));
+  if (const auto other = repeats_ > 0 ? scan_for(at(index).address) : std::nullopt) {
+    reverse_->insert(static_cast<Index>(*other));
     --repeats_;
-    return;
   }
 }
 

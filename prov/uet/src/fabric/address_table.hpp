@@ -30,8 +30,9 @@ class AddressTable {
     return entry.in_use.load(std::memory_order_acquire) ? &entry.address : nullptr;
   }
 
-  /// An index that has the address. Takes the lock; the first call builds what the later ones search.
-  std::optional<std::uint64_t> index_of(const net::Address& address);
+  /// An index that has the address. Takes the lock; the first call builds what the later ones search, if there is
+  /// memory for it.
+  std::optional<std::uint64_t> index_of(const net::Address& address) noexcept;
   /// Changes whenever an answer of `index_of` may.
   std::uint64_t version() const noexcept { return version_.load(std::memory_order_acquire); }
 
@@ -80,6 +81,9 @@ class AddressTable {
     const auto [segment, offset] = locate(index);
     return segments_[segment][offset];
   }
+  std::optional<std::uint64_t> scan_for(const net::Address& address) const noexcept;
+  void change_reverse(auto change) noexcept;
+  void build_reverse();
   void add_to_reverse(Index index);
   void remove_from_reverse(Index index);
 

@@ -70,10 +70,12 @@ int AddressVector::insert_all(std::span<const Candidate> candidates, fi_addr_t* 
   for (const Candidate& candidate : candidates) {
     const bool valid = candidate && is_in_family(*candidate) && !net::is_wildcard(candidate->ip);
     if (!valid) log(FI_LOG_WARN, FI_LOG_AV, "an address is unknown, a wildcard, or not of the domain's IP version");
-    const fi_addr_t handle = valid ? table_.insert(*candidate) : FI_ADDR_NOTAVAIL;
+    fi_addr_t handle = FI_ADDR_NOTAVAIL;
+    // Failing the whole call would leave the caller unaware of those that are in already.
+    const int error = valid ? -guard<int>([&] { handle = table_.insert(*candidate); }) : FI_EADDRNOTAVAIL;
     if (handles) *handles++ = handle;
-    if (errors) *errors++ = valid ? 0 : FI_EADDRNOTAVAIL;
-    inserted += valid;
+    if (errors) *errors++ = error;
+    inserted += error == 0;
   }
   return inserted;
 }

@@ -13,6 +13,10 @@ namespace {
 constexpr std::size_t kLeastCapacity = 1024;
 /// A larger size is only reached by growing, as applications ask for far more than they use.
 constexpr std::size_t kMostInitialCapacity = 16 * kKiB;
+/// For the entries that have no place reserved. One packet cannot make more.
+constexpr std::size_t kSparePlaces = 1024;
+/// Unread entries at which transfers wait, unless the application asks for more.
+constexpr std::size_t kLeastLimit = 256 * kKiB;
 
 std::size_t entry_size(fi_cq_format& format) {
   if (format == FI_CQ_FORMAT_UNSPEC) format = FI_CQ_FORMAT_CONTEXT;
@@ -67,20 +71,56 @@ CompletionQueue::CompletionQueue(Domain& domain, fi_cq_attr& attr, void* context
     : Object{FI_CLASS_CQ, context, {.ops = &queue_ops}},
       domain_{domain},
       entry_size_{entry_size(attr.format)},
-      entries_(std::clamp(attr.size, kLeastCapacity, kMostInitialCapacity)),
+      limit_{std::max(attr.size, kLeastLimit)},
+      entries_(std::clamp(attr.size, kLeastCapacity, kMostInitialCapacity) + kSparePlaces),
       wait_{attr.wait_obj, attr.wait_set, this} {
   check_flags(attr.flags, FI_AFFINITY);
 }
 
 void CompletionQueue::push(const Entry& entry) noexcept {
   const std::scoped_lock lock{mutex_};
-  if (entries_.full() && guard<int>([this] { entries_.set_capacity(2 * entries_.capacity()); }) != 0) {
+  if (entries_.full() && !grow()) {
     overrun_ = true;
     return;
   }
   entries_.push_back(entry);
-  has_entries_.store(true, std::memory_order_relaxed);
+  publish_state();
   wait_.notify();
+}
+
+bool CompletionQueue::reserve(std::size_t places) noexcept {
+  const std::scoped_lock lock{mutex_};
+  reserved_ += places;
+  if (grow()) return true;
+  reserved_ -= places;
+  return false;
+}
+
+void CompletionQueue::release(std::size_t places) noexcept {
+  const std::scoped_lock lock{mutex_};
+  reserved_ -= places;
+  publish_state();
+}
+
+std::size_t CompletionQueue::wanted_capacity() const noexcept { return entries_.size() + reserved_ + kSparePlaces; }
+
+/// If it needs to. False if it cannot.
+bool CompletionQueue::grow() noexcept {
+  if (wanted_capacity() <= entries_.capacity()) return true;
+  if (guard<int>([this] { entries_.set_capacity(2 * wanted_capacity()); }) != 0) return false;
+  publish_state();
+  return true;
+}
+
+bool CompletionQueue::lock_and_grow() noexcept {
+  const std::scoped_lock lock{mutex_};
+  return grow();
+}
+
+void CompletionQueue::publish_state() noexcept {
+  has_entries_.store(!entries_.empty() || overrun_, std::memory_order_relaxed);
+  is_short_.store(wanted_capacity() > entries_.capacity(), std::memory_order_relaxed);
+  is_at_limit_.store(entries_.size() >= limit_, std::memory_order_relaxed);
 }
 
 void CompletionQueue::make_progress() {
@@ -138,9 +178,11 @@ ssize_t CompletionQueue::read_error(fi_cq_err_entry* error, std::uint64_t /*flag
     fill_error(entry, {reinterpret_cast<const std::byte*>(sender.get()), sender.size()}, FI_EADDRNOTAVAIL, result);
   } else {
     // Cancels and empty peeks are routine, and callers read them into entries that they have not cleared.
-    const auto [fi_errno, cause, involves_peer] = outcome_of(entry.status);
-    const std::string text = involves_peer ? about_peer(entry.peer, domain_->name(), cause) : std::string{};
-    fill_error(entry, involves_peer ? with_terminator(text.c_str()) : Bytes{}, fi_errno, result);
+    const Outcome outcome = outcome_of(entry.status);
+    std::string text;
+    // Without memory for it, fi_cq_strerror still gives the cause.
+    if (outcome.involves_peer) guard<int>([&] { text = about_peer(entry.peer, domain_->name(), outcome.cause); });
+    fill_error(entry, text.empty() ? Bytes{} : with_terminator(text.c_str()), outcome.fi_errno, result);
   }
   drop_front(1);
   return 1;
@@ -153,7 +195,7 @@ void CompletionQueue::signal() {
 
 void CompletionQueue::drop_front(std::size_t count) noexcept {
   entries_.erase_begin(count);
-  has_entries_.store(!entries_.empty() || overrun_, std::memory_order_relaxed);
+  publish_state();
 }
 
 ssize_t CompletionQueue::take(void* buffer, std::size_t count, fi_addr_t* sources) noexcept {

@@ -12,7 +12,7 @@
 namespace uet::fabric {
 
 /// Thread-safe, since the helper thread writes to it too. It grows rather than overrun: Open MPI asks for 100 entries
-/// however much it has in flight.
+/// however much it has in flight. It grows ahead of need, so that what would fill it can be held back if that fails.
 class CompletionQueue final : public Object<CompletionQueue, fid_cq>, public EventSource {
  public:
   struct Entry {
@@ -32,6 +32,14 @@ class CompletionQueue final : public Object<CompletionQueue, fid_cq>, public Eve
   ProgressSet& progress() noexcept { return progress_; }
   void push(const Entry& entry) noexcept;
 
+  /// False while it has little room left, and cannot grow.
+  bool has_room() noexcept { return !is_short_.load(std::memory_order_relaxed) || lock_and_grow(); }
+  /// False also while the application is too far behind with reading it.
+  bool takes_more() noexcept { return !is_at_limit_.load(std::memory_order_relaxed) && has_room(); }
+  /// Keeps that many more places free, until they are released. False for lack of memory.
+  [[nodiscard]] bool reserve(std::size_t places) noexcept;
+  void release(std::size_t places) noexcept;
+
   int control(int command, void* argument) const { return wait_.control(command, argument); }
   int try_wait();
   bool has_news(std::uint64_t& mark) override;
@@ -46,18 +54,26 @@ class CompletionQueue final : public Object<CompletionQueue, fid_cq>, public Eve
  private:
   bool is_empty() const noexcept { return !has_entries_.load(std::memory_order_relaxed); }
   void make_progress();
+  std::size_t wanted_capacity() const noexcept;
+  bool grow() noexcept;
+  bool lock_and_grow() noexcept;
+  void publish_state() noexcept;
   void drop_front(std::size_t count) noexcept;
   ssize_t take(void* buffer, std::size_t count, fi_addr_t* sources) noexcept;
   void fill_error(const Entry& entry, Bytes data, int fi_errno, fi_cq_err_entry& error) noexcept;
 
   Ref<Domain> domain_;
   std::size_t entry_size_;
+  std::size_t limit_;
   ProgressSet progress_;
-  /// Lets a reader that finds nothing skip the lock.
+  /// These let the usual answers skip the lock.
   std::atomic<bool> has_entries_ = false;
+  std::atomic<bool> is_short_ = false;
+  std::atomic<bool> is_at_limit_ = false;
 
   std::mutex mutex_;
   boost::circular_buffer<Entry> entries_;
+  std::size_t reserved_ = 0;
   /// Memory ran out, and an entry was lost.
   bool overrun_ = false;
   alignas(std::max_align_t) std::array<char, kMaxErrorData> lent_data_{};

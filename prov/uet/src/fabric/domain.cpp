@@ -76,7 +76,7 @@ void Domain::bind(fid_t object, std::uint64_t flags) {
 }
 
 void Domain::stop_helper() noexcept {
-  // A forked child has the object but not the thread.
+  // A child that was made without the handlers of fork has the object on its list, but not the thread.
   if (getpid() == process_) helper_.stop();
 }
 

@@ -77,6 +77,7 @@ Driver::Driver(const core::Config& config, std::unique_ptr<net::Datapath> datapa
                                              seeded_random(), *datapath_, client,
                                              shared != nullptr ? shared->queue_ : nullptr)},
       helper_{helper} {
+  for (const int fd : wait_fds()) drain_fds_.push_back({.fd = fd, .events = POLLIN});
   if (shared == nullptr) return;
   const std::lock_guard lock{mutex_};
   shared->drivers_.push_back(this);
@@ -146,7 +147,13 @@ void Driver::cancel_all(ses::QueueIndex queue) {
   with_inbox(queue, [](ses::Inbox& inbox) {
     inbox.cancel_matched();
     inbox.cancel_posted();
+    inbox.discard_claimed();
   });
+}
+
+void Driver::let_go(const ses::CookieFilter& matches) {
+  const Call call{*this};
+  engine_->let_go(matches);
 }
 
 void Driver::leave_shared_receives() {
@@ -290,15 +297,13 @@ void Driver::release_packets(Time now) noexcept {
 Time Driver::deadline() const noexcept { return std::min(engine_->deadline(), next_release_); }
 
 void Driver::drain(std::unique_lock<std::mutex>& lock) {
-  std::vector<pollfd> fds;
-  for (const int fd : wait_fds()) fds.push_back({.fd = fd, .events = POLLIN});
   engine_->begin_close(clock_now());
   for (progress(clock_now()); !engine_->closed(); progress(clock_now())) {
     release_packets(clock_now());
     const Time next = deadline();
     // The peer that we wait for may be one that shares the lock.
     lock.unlock();
-    wait_until(fds, next);
+    wait_until(drain_fds_, next);
     lock.lock();
   }
 }

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <poll.h>
+
 #include <atomic>
 #include <memory>
 #include <mutex>
@@ -45,6 +47,8 @@ class Driver final : public Receiver {
   [[nodiscard]] bool take_claimed(const ses::ReceiveRequest& request, bool discard) override;
   void cancel(ses::QueueIndex queue, void* context) override;
   void cancel_all(ses::QueueIndex queue);
+  /// On return the memory of those sends and accesses is never touched again.
+  void let_go(const ses::CookieFilter& matches);
 
   void report(const ses::Completion& completion) override;
   /// Cancels the shared receives that its messages are filling, and takes no more of them.
@@ -99,6 +103,8 @@ class Driver final : public Receiver {
   std::unique_ptr<net::Datapath> datapath_;
   std::unique_ptr<core::Engine> engine_;
   HelperThread& helper_;
+  /// Made beforehand, so that a close without memory still delivers what was sent.
+  std::vector<pollfd> drain_fds_;
   /// When the application last polled, which the helper reads without the lock.
   std::atomic<Time> last_poll_{};
   /// The longest of the last few waits between polls.

@@ -210,6 +210,7 @@ void Endpoint::set_name(void* address, std::size_t size) const {
 }
 
 void Endpoint::cancel(void* context) const {
+  if (!transmit_->has_room() || !receive_->has_room()) throw Error{FI_EAGAIN};
   if (!domain_->triggers().empty()) {
     bool found = false;
     const auto is_first_match = [&](const Trigger& trigger) {

@@ -36,6 +36,8 @@ void refuse_setting(const std::string& reason, Origin origin) {
   throw Error{FI_EINVAL};
 }
 
+void refuse_inherited() { fail(FI_EOPBADSTATE, "a forked child can only close the objects of its parent"); }
+
 int current_fi_errno() noexcept {
   try {
     throw;

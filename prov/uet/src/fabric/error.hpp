@@ -37,6 +37,8 @@ class Error : public std::exception {
 /// Logs whatever the log level: the user chose the value, and libfabric would tell them only "No data available".
 [[noreturn]] void refuse_setting(const std::string& reason, Origin origin = Origin{});
 
+[[noreturn, gnu::cold]] void refuse_inherited();
+
 /// An argument that may not be null.
 template <class T>
 T& required(T* argument, Origin origin = Origin{}) {
@@ -59,8 +61,8 @@ Result guard(Body body) noexcept {
     }
   } catch (...) {
     const int fi_errno = current_fi_errno();
-    if constexpr (std::is_pointer_v<Result>) {
-      return nullptr;
+    if constexpr (std::is_pointer_v<Result> || std::is_unsigned_v<Result>) {
+      return Result{};  // An error number would pass for a huge count.
     } else {
       return -fi_errno;
     }

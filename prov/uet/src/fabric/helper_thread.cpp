@@ -5,6 +5,11 @@
 #include "util/wait.hpp"
 
 namespace uet::fabric {
+namespace {
+
+constexpr Duration kRetryInterval = 10ms;
+
+}  // namespace
 
 void HelperThread::add(Driver& driver) {
   const auto lock = interrupt();
@@ -55,6 +60,7 @@ void HelperThread::run() noexcept {
       deadline = std::min(deadline, wait.deadline);
       for (const int fd : wait.fds) fds_.push_back({.fd = fd, .events = POLLIN});
     }
+    if (ticking_) deadline = std::min(deadline, std::chrono::steady_clock::now() + kRetryInterval);
     wait_until(fds_, deadline);
   }
 }

@@ -2,6 +2,7 @@
 
 #include <poll.h>
 
+#include <atomic>
 #include <mutex>
 #include <thread>
 #include <vector>
@@ -25,6 +26,13 @@ class HelperThread {
   void remove(Driver& driver) noexcept;
   /// Has the thread look at its drivers again.
   void wake() const noexcept { wake_.signal(); }
+  /// While set, it also looks at them now and then, for the sake of work whose turn no packet may announce.
+  void keep_ticking(bool ticking) noexcept {
+    if (!ticking_.exchange(ticking) && ticking) wake();
+  }
+  /// Between these two the thread is idle and holds no lock.
+  void pause() noexcept { interrupt().release(); }
+  void resume() noexcept { mutex_.unlock(); }
   /// Ends the thread for good, though drivers may remain: the library is being unloaded.
   void stop() noexcept;
 
@@ -33,6 +41,7 @@ class HelperThread {
   void run() noexcept;
 
   EventFd wake_;
+  std::atomic<bool> ticking_ = false;
   /// The thread holds `mutex_` even while it sleeps. Others take `turnstile_` and wake it to get in.
   std::mutex turnstile_;
   std::mutex mutex_;

@@ -58,6 +58,8 @@ class KeyFile final : public tss::KeySource {
       if (latest != keys_) log(FI_LOG_INFO, FI_LOG_CORE, "FI_UET_KEY_FILE has changed, and is followed");
       keys_ = std::move(latest);
       warned_ = false;
+    } catch (const std::bad_alloc&) {
+      // The next review tries again.
     } catch (const std::exception& error) {
       if (!std::exchange(warned_, true)) {
         const std::string problem = "keeping the keys that FI_UET_KEY_FILE held before, since ";
@@ -101,6 +103,9 @@ std::shared_ptr<tss::KeySource> open_key_file(const std::string& path) {
   } catch (const std::bad_alloc&) {
     throw;
   } catch (const std::exception& error) {
+    if (const auto* failure = dynamic_cast<const std::system_error*>(&error)) {
+      check_not_exhausted(failure->code().value(), "FI_UET_KEY_FILE");
+    }
     refuse_setting(looks_like_a_key(path) ? "FI_UET_KEY_FILE takes the name of a file, and not the key itself"
                                           : "FI_UET_KEY_FILE=\"" + path + "\" is refused: " + error.what());
   }

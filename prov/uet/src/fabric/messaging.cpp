@@ -66,6 +66,7 @@ ssize_t search(Receiver& receiver, ses::ReceiveRequest request, std::uint64_t fl
     if (message.iov_count != 1) return -FI_EINVAL;
     request.min_free = endpoint.min_multi_receive();
   }
+  if (!side.has_room()) return -FI_EAGAIN;
   if (flags & kSearchFlags) return flags & FI_TRIGGER ? -FI_EBADFLAGS : search(*side.receiver, request, flags);
   if (flags & FI_TRIGGER) return postpone(endpoint, request, work);
   side.receiver->receive(request);

@@ -8,6 +8,7 @@
 #include "fabric/error.hpp"
 #include "net/netlink/subnet.hpp"
 #include "net/socket_address.hpp"
+#include "util/file_descriptor.hpp"
 
 namespace uet::fabric {
 namespace {
@@ -54,6 +55,8 @@ std::vector<net::Address> resolve(const char* node, const char* service, Lookup 
   addrinfo* list = nullptr;
   const int error =
       is_beyond_ports(name.service) ? EAI_SERVICE : getaddrinfo(host, name.service.c_str(), &hints, &list);
+  if (error == EAI_MEMORY) throw std::bad_alloc{};
+  if (error == EAI_SYSTEM) check_not_exhausted(errno, "getaddrinfo");
   if (error != 0) {
     const std::string reason =
         "cannot resolve \"" + name.host + "\", port " + name.service + ": " + gai_strerror(error);

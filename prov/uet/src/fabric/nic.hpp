@@ -10,6 +10,8 @@ class Nic : public Object<Nic, fid_nic> {
  public:
   explicit Nic(net::Interface interface);
 
+  /// It is only text and numbers, which a forked child may use too.
+  static bool is_inherited() noexcept { return false; }
   int control(int command, void* argument);
   /// Appends to the text in `buffer`, for fi_tostr.
   void describe(char* buffer, std::size_t size) const;

@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "fabric/error.hpp"
+#include "fabric/fork.hpp"
 
 namespace uet::fabric {
 
@@ -49,11 +50,15 @@ Owner* owner_type(Result (*)(Owner&, Args...));
 template <auto kFunction, class Result, class Fid, class... Args>
 Result thunk(Fid* fid, Args... args) noexcept {
   using Owner = std::remove_pointer_t<decltype(owner_type(kFunction))>;
-  return guard<Result>([&] { return std::invoke(kFunction, Owner::from_handle(fid), args...); });
+  return guard<Result>([&] {
+    Owner& owner = Owner::from_handle(fid);
+    if (owner.is_inherited()) refuse_inherited();
+    return std::invoke(kFunction, owner, args...);
+  });
 }
 
-/// The base of each `Owner` that an application holds as a `Fid`. It may define `bind`, `control`, `describe`
-/// and `before_close`.
+/// The base of each `Owner` that an application holds as a `Fid`. It may define `bind`, `control`, `describe`,
+/// `before_close` and `is_inherited`.
 template <class Owner, class Fid>
 class Object {
  public:
@@ -64,9 +69,11 @@ class Object {
   static Owner& from_handle(const void* handle) noexcept {
     return static_cast<Owner&>(*static_cast<Object*>(const_cast<void*>(handle)));
   }
-  /// Null unless `object` is one of ours, and of this class.
+  /// Whether it belongs to a process that has forked this one.
+  bool is_inherited() const noexcept { return fork_depth_ != fork_depth; }
+  /// Null unless `object` is one of ours, of this class and of this process.
   static Owner* try_from(fid_t object) noexcept {
-    return object && object->ops == fid_ops() ? &from_handle(object) : nullptr;
+    return object && object->ops == fid_ops() && !from_handle(object).is_inherited() ? &from_handle(object) : nullptr;
   }
   /// For an argument that must be one.
   static Owner& from(Fid* object, Origin origin = Origin{}) {
@@ -88,6 +95,10 @@ class Object {
   template <class>
   friend class Ref;
 
+  static int close_unless_inherited(fid_t object) noexcept {
+    return from_handle(object).is_inherited() ? 0 : thunk<close, int>(object);
+  }
+
   static int close(Owner& owner) {
     if constexpr (requires { &Owner::before_close; }) owner.before_close();
     if (static_cast<Object&>(owner).is_in_use()) return -FI_EBUSY;
@@ -98,7 +109,7 @@ class Object {
   static fi_ops* fid_ops() noexcept {
     static constinit fi_ops table = [] {
       auto ops = stub_table<fi_ops>();
-      ops.close = thunk<close>;
+      ops.close = close_unless_inherited;
       ops.tostr = nullptr;  // libfabric checks this one, and prints the address instead.
       if constexpr (requires { &Owner::bind; }) ops.bind = thunk<&Owner::bind>;
       if constexpr (requires { &Owner::control; }) ops.control = thunk<&Owner::control>;
@@ -110,6 +121,7 @@ class Object {
 
   Fid handle_;
   std::atomic<std::uint32_t> users_ = 0;
+  std::uint32_t fork_depth_ = fork_depth;
 };
 
 /// While one lives, closing its object gives -FI_EBUSY.

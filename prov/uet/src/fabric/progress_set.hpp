@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "fabric/driver.hpp"
+#include "fabric/error.hpp"
 
 namespace uet::fabric {
 
@@ -28,16 +29,17 @@ class ProgressSet {
     if (member->users.empty()) members_.erase(member);
   }
 
-  /// Does nothing if another thread is at it already.
-  void poll(bool has_completions) {
+  /// Does nothing if another thread is at it already. A driver that lacks memory holds up neither the others nor the
+  /// reading of what has completed.
+  void poll(bool has_completions) noexcept {
     const std::unique_lock lock{mutex_, std::try_to_lock};
     if (!lock) return;
-    for (const Member& member : members_) member.driver->poll(has_completions);
+    for (const Member& member : members_) guard<int>([&] { member.driver->poll(has_completions); });
   }
 
-  void hand_over() {
+  void hand_over() noexcept {
     const std::scoped_lock lock{mutex_};
-    for (const Member& member : members_) member.driver->hand_over();
+    for (const Member& member : members_) guard<int>([&] { member.driver->hand_over(); });
   }
 
  private:

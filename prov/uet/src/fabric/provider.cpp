@@ -1,6 +1,7 @@
 #include "fabric/provider.hpp"
 
 #include "fabric/domain.hpp"
+#include "fabric/fork.hpp"
 #include "fabric/getinfo.hpp"
 #include "fabric/settings.hpp"
 
@@ -34,6 +35,7 @@ constinit fi_provider provider{
 }  // namespace uet::fabric
 
 extern "C" [[gnu::visibility("default")]] fi_provider* fi_prov_ini() {
+  if (!uet::fabric::watch_forks()) return nullptr;
   // With the version of our headers here, a newer libfabric would hide us from the applications built for it.
   uet::fabric::provider.fi_version = fi_version();
   uet::fabric::define_settings();

@@ -33,8 +33,22 @@ void Side::join(Driver& joined) {
 
 void Side::leave(Driver* joined) noexcept {
   if (joined) for_each_progress_set([&](ProgressSet& set) { set.remove(*joined, this); });
+  if (queue_) queue_->release(places_.exchange(0));
   queue_ = {};
   counters_ = {};
+}
+
+bool Side::take_place() noexcept {
+  if (!queue_->takes_more()) return false;
+  const std::size_t filled = places_filled_.load(std::memory_order_acquire);
+  if (++places_taken_ - filled <= places_.load(std::memory_order_relaxed)) return true;
+  const bool reserved = queue_->reserve(kPlacesAtOnce);
+  if (reserved) {
+    places_ += kPlacesAtOnce;
+  } else {
+    --places_taken_;
+  }
+  return reserved;
 }
 
 void Side::report(const ses::Completion& completion, fi_addr_t source, bool stranger_is_error,
@@ -47,7 +61,8 @@ void Side::report(const ses::Completion& completion, fi_addr_t source, bool stra
   const std::uint64_t forced = (asked & (FI_RECV | kUncounted)) == FI_RECV ? forced_flags_ : 0;
 
   if (queue_ && ((asked | forced) & FI_COMPLETION || !succeeded || stranger || completion.releases_buffer)) {
-    const std::uint64_t kind = has_message || !succeeded ? asked & ~(FI_COMPLETION | kUncounted | kHasReceipt) : 0;
+    const std::uint64_t kind =
+        has_message || !succeeded ? asked & ~(FI_COMPLETION | kHasPlace | kUncounted | kHasReceipt) : 0;
     queue_->push({
         .fields = {.op_context = completion.cookie.context,
                    .flags = kind | (completion.data ? FI_REMOTE_CQ_DATA : 0) |
@@ -63,6 +78,8 @@ void Side::report(const ses::Completion& completion, fi_addr_t source, bool stra
         .reports_stranger = stranger,
     });
   }
+  if (asked & kHasPlace)
+    places_filled_.store(places_filled_.load(std::memory_order_relaxed) + 1, std::memory_order_release);
   Counter* counter = counter_for(asked);
   if (counter && counter != counted_already && !(asked & kUncounted) && (has_message || !succeeded)) {
     counter->count(completion.status);

@@ -7,6 +7,8 @@
 namespace uet::fabric {
 
 // A cookie's flags are those of its completion entry, FI_COMPLETION if that was asked for, and these.
+/// A transmit that has a place kept for it in the queue.
+inline constexpr std::uint64_t kHasPlace = std::uint64_t{1} << 61U;
 /// Neither the endpoint's counters nor its default of reporting every success apply.
 inline constexpr std::uint64_t kUncounted = std::uint64_t{1} << 62U;
 /// The owner is a Receipt. Otherwise it is the Side of a transmit, and null for a receive.
@@ -31,6 +33,16 @@ class Side {
   /// Lets go of the queue and the counters.
   void leave(Driver* joined) noexcept;
 
+  bool has_room() const noexcept { return !queue_ || queue_->has_room(); }
+  bool takes_more() const noexcept { return !queue_ || queue_->takes_more(); }
+  /// False if the driver has no room for it, or the queue none for its entry.
+  [[nodiscard]] bool send(auto& request) {
+    if (!(request.cookie.flags & FI_COMPLETION) || !queue_) return driver->send(request);
+    std::unique_ptr<Side, GiveBackPlace> place{take_place() ? this : nullptr};
+    request.cookie.flags |= kHasPlace;
+    return place && driver->send(request) && place.release();
+  }
+
   /// `counted_already` is spared a second count.
   void report(const ses::Completion& completion, fi_addr_t source = FI_ADDR_NOTAVAIL, bool stranger_is_error = false,
               const Counter* counted_already = nullptr) const noexcept;
@@ -53,6 +65,13 @@ class Side {
   static constexpr std::array<std::uint64_t, 3> kEventsOfSlot{FI_SEND | FI_RECV, FI_READ | FI_REMOTE_READ,
                                                               FI_WRITE | FI_REMOTE_WRITE};
 
+  static constexpr std::size_t kPlacesAtOnce = 256;
+
+  struct GiveBackPlace {
+    void operator()(Side* side) const noexcept { --side->places_taken_; }
+  };
+
+  bool take_place() noexcept;
   Counter* counter_for(std::uint64_t event) const noexcept {
     return counters_[event & kEventsOfSlot[0] ? 0 : 1 + ((event & kEventsOfSlot[2]) != 0)].get();
   }
@@ -61,6 +80,11 @@ class Side {
   Ref<CompletionQueue> queue_;
   std::array<Ref<Counter>, kEventsOfSlot.size()> counters_;
   std::uint64_t forced_flags_ = 0;
+  /// Reserved in the queue: as many as transmits have ever been open at once.
+  std::atomic<std::size_t> places_ = 0;
+  std::atomic<std::size_t> places_taken_ = 0;
+  /// Written under the driver's lock.
+  mutable std::atomic<std::size_t> places_filled_ = 0;
 };
 
 }  // namespace uet::fabric

@@ -16,11 +16,8 @@ class SourceCache {
     const std::uint64_t version = table_.version();
     if (std::exchange(version_, version) != version || handles_.size() >= kMostHandles) handles_.clear();
     if (const auto known = handles_.find(peer); known != handles_.end()) return known->second;
-    fi_addr_t handle = FI_ADDR_NOTAVAIL;
-    guard<int>([&] {
-      handle = table_.index_of(peer).value_or(FI_ADDR_NOTAVAIL);
-      handles_.emplace(peer, handle);
-    });
+    const fi_addr_t handle = table_.index_of(peer).value_or(FI_ADDR_NOTAVAIL);
+    guard<int>([&] { handles_.emplace(peer, handle); });
     return handle;
   }
 

@@ -61,7 +61,7 @@ ssize_t schedule_transmit(Endpoint& endpoint, const std::shared_ptr<Kept<Request
                           const fi_deferred_work* work) {
   kept->request.more = false;
   return schedule(endpoint, kept->request.cookie, work,
-                  [kept, driver = endpoint.transmit().driver] { return driver->send(kept->request); });
+                  [kept, side = &endpoint.transmit()] { return side->send(kept->request); });
 }
 
 }  // namespace
@@ -83,8 +83,9 @@ ssize_t postpone(Endpoint& endpoint, const ses::AccessRequest& request, const fi
 ssize_t postpone(Endpoint& endpoint, const ses::ReceiveRequest& request, const fi_deferred_work* work) {
   const auto kept = std::make_shared<Kept<ses::ReceiveRequest>>(request);
   kept->keep(kept->request.buffers, false);
-  return schedule(endpoint, kept->request.cookie, work, [kept, receiver = endpoint.receive().receiver] {
-    receiver->receive(kept->request);
+  return schedule(endpoint, kept->request.cookie, work, [kept, side = &endpoint.receive()] {
+    if (!side->has_room()) return false;
+    side->receiver->receive(kept->request);
     return true;
   });
 }

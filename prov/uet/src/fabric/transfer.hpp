@@ -42,7 +42,7 @@ ssize_t postpone(Endpoint& endpoint, const ses::ReceiveRequest& request, const f
   request.more = flags & FI_MORE;
   request.fence = flags & FI_FENCE;
   if (flags & FI_TRIGGER) return postpone(endpoint, request, work);
-  return side.driver->send(request) ? 0 : -FI_EAGAIN;
+  return side.send(request) ? 0 : -FI_EAGAIN;
 }
 
 }  // namespace uet::fabric

@@ -13,6 +13,15 @@ namespace {
 constexpr std::uint64_t kRefusedFlags = FI_MULTICAST | FI_COMMIT_COMPLETE;
 constexpr std::size_t kMostUnreported = 64 * kKiB;
 
+const Receipt* receipt_of(const ses::Cookie& cookie) noexcept {
+  return cookie.flags & kHasReceipt ? static_cast<const Receipt*>(cookie.owner) : nullptr;
+}
+
+const Side* transmitter_of(const ses::Cookie& cookie) noexcept {
+  const Receipt* receipt = receipt_of(cookie);
+  return receipt ? receipt->side : static_cast<const Side*>(cookie.owner);
+}
+
 }  // namespace
 
 Transport::Transport(Domain& domain, const fi_info& info, Contexts contexts)
@@ -54,7 +63,9 @@ void Transport::listen(const void* address, std::size_t size) {
   }
   if (net::is_wildcard(local->ip)) local->ip = domain_.ip();
   if (datapath_ && *local == name_) return;
-  datapath_ = listen_on(*local, domain_, settings_);
+  std::unique_ptr<net::Datapath> opened = listen_on(*local, domain_, settings_);
+  closed_in_child_ = std::make_unique<ClosedInChild>(opened->wait_fds());
+  datapath_ = std::move(opened);
   name_ = datapath_->address();
   settings_.core.security.local_ip = name_.ip;
 }
@@ -137,6 +148,8 @@ void Transport::close_context(Side& side) noexcept {
   const std::scoped_lock lock{mutex_};
   stop(side);
   if (side.receiver) guard<int>([&] { driver_->cancel_all(side.queue_index); });
+  const auto is_its_own = [&](const ses::Cookie& cookie) { return transmitter_of(cookie) == &side; };
+  if (side.driver) driver_->let_go(std::ref(is_its_own));
 }
 
 void Transport::stop(Side& side) noexcept {
@@ -150,14 +163,13 @@ void Transport::stop(Side& side) noexcept {
 }
 
 void Transport::complete(const ses::Completion& completion) noexcept {
-  const auto& [context, flags, owner] = completion.cookie;
-  const auto* receipt = flags & kHasReceipt ? static_cast<const Receipt*>(owner) : nullptr;
+  const Receipt* receipt = receipt_of(completion.cookie);
   const Counter* counted = receipt ? receipt->counter.get() : nullptr;
-  if (flags & FI_RECV) {
+  if (completion.cookie.flags & FI_RECV) {
     if (const Side* side = receivers_[completion.queue]) {
       side->report(completion, source_of(completion.peer), stranger_is_error_, counted);
     }
-  } else if (const Side* side = receipt ? receipt->side : static_cast<const Side*>(owner); side->listening) {
+  } else if (const Side* side = transmitter_of(completion.cookie); side->listening) {
     side->report(completion, FI_ADDR_NOTAVAIL, false, counted);
   }
   if (receipt) domain_.triggers().receipts().redeem(*receipt, completion.status);
@@ -172,18 +184,17 @@ void Transport::lost_send(const net::Address& peer, bool tagged, ses::Status sta
 void Transport::accessed(const ses::RemoteAccess& access) noexcept {
   if (const Side* side = receivers_[access.queue]) {
     side->report(access, access.data ? source_of(access.peer) : FI_ADDR_NOTAVAIL);
-  } else if (access.data && unreported_.size() < kMostUnreported) {
-    guard<int>([&] { unreported_.push_back(access); });
-  } else if (access.data) {
+  } else if (access.data &&
+             (unreported_.size() == kMostUnreported || guard<int>([&] { unreported_.push_back(access); }) != 0)) {
     warn(access.peer, "its CQ data was dropped, since the receive context that it names is not enabled");
   }
   if (access.region_owner) static_cast<MemoryRegion*>(access.region_owner)->count(access);
 }
 
-bool Transport::knows(const net::Address& peer) noexcept {
-  bool found = false;
-  guard<int>([&] { found = addresses_->table().index_of(peer).has_value(); });
-  return found;
+bool Transport::knows(const net::Address& peer) noexcept { return addresses_->table().index_of(peer).has_value(); }
+
+bool Transport::is_full() noexcept {
+  return std::ranges::any_of(receivers_, [](const Side* side) { return side && !side->takes_more(); });
 }
 
 void Transport::warn(const net::Address& peer, std::string_view problem) noexcept {

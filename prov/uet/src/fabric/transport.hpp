@@ -31,7 +31,7 @@ class Transport final : private Driver::Client {
   Side& add_side();
   /// Starts the driver unless it runs already, and those of the two sides that are not null.
   void enable(Side* transmit, Side* receive, SharedReceives* shared = nullptr);
-  /// On return nothing more is reported to it, and no message can match its receives.
+  /// On return nothing more is reported to it, and the buffers of its operations are never touched again.
   void close_context(Side& side) noexcept;
 
  private:
@@ -47,6 +47,7 @@ class Transport final : private Driver::Client {
   void accessed(const ses::RemoteAccess& access) noexcept override;
   bool knows(const net::Address& peer) noexcept override;
   void warn(const net::Address& peer, std::string_view problem) noexcept override;
+  bool is_full() noexcept override;
   void after_help() noexcept override { domain_.triggers().run(); }
 
   Domain& domain_;
@@ -67,6 +68,7 @@ class Transport final : private Driver::Client {
 
   /// Open from the start, so that the name is real, until the driver takes it.
   std::unique_ptr<net::Datapath> datapath_;
+  std::unique_ptr<ClosedInChild> closed_in_child_;
   std::optional<Driver> driver_;
 };
 

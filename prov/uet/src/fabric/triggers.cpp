@@ -70,11 +70,14 @@ void Triggers::wake_helper_if_due() noexcept {
 void Triggers::run_due() noexcept {
   while (has_due_) {
     const std::unique_lock running{run_mutex_, std::try_to_lock};
-    if (!running || !start_all()) return;
+    if (!running) return;
+    const bool all_started = start_all();
+    helper_.keep_ticking(!all_started);
+    if (!all_started) return;
   }
 }
 
-/// False if one must wait for room, which only progress makes.
+/// False if one must wait for room or for memory.
 bool Triggers::start_all() noexcept {
   while (true) {
     std::list<Trigger> first;

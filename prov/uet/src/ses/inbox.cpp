@@ -82,9 +82,13 @@ bool Inbox::take_claimed(const ReceiveRequest& request, bool discarded) {
   return true;
 }
 
+void Inbox::discard_claimed() noexcept {
+  for (const auto& [context, message] : std::exchange(claimed_, {})) discard(*message);
+}
+
 void Inbox::close() noexcept {
   closed_ = true;
-  for (const auto& [context, message] : std::exchange(claimed_, {})) discard(*message);
+  discard_claimed();
   for (TagQueue<Unexpected>* queue : {&untagged_, &tagged_}) {
     while (!queue->empty()) discard(*queue->begin());
   }

@@ -54,6 +54,8 @@ class Inbox final : public Handler {
   void cancel_matched() noexcept {
     matched_.clear_and_dispose([&](Receive* receive) { receive->interrupt(*services_.sink); });
   }
+  /// Nobody will take the messages that have been claimed.
+  void discard_claimed() noexcept;
   /// Refuses every message from now on, those that it holds included, so that no sender waits for us.
   void close() noexcept;
 

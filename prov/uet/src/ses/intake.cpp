@@ -29,6 +29,7 @@ void Intake::note_wrong_job(const net::Address& from) noexcept {
 }
 
 bool Intake::expects(const net::Address& from, const Envelope& envelope) noexcept {
+  if (services_.sink->is_full()) return false;
   if (!envelope.is_send() || envelope.queue >= inboxes_.size() || envelope.job != services_.job) return true;
   // What we wait for may be queued behind it. Its sender keeps this from going on for ever.
   const Outbox* outbox = services_.outboxes.find_outbox(from);

@@ -27,7 +27,7 @@ class Intake {
   }
 
   /// Whether it takes only the messages that it `expects`.
-  bool full() const noexcept { return counters_.unexpected_messages >= max_unexpected_; }
+  bool full() const noexcept { return counters_.unexpected_messages >= max_unexpected_ || services_.sink->is_full(); }
   bool expects(const net::Address& from, const Envelope& envelope) noexcept;
 
   Pool<Incoming>& pool() noexcept { return pool_; }

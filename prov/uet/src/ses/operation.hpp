@@ -4,6 +4,7 @@
 #include <sys/uio.h>
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <span>
 #include <string_view>
@@ -32,6 +33,9 @@ struct Cookie {
   std::uint64_t flags = 0;
   void* owner = nullptr;
 };
+
+/// Picks operations by their cookies.
+using CookieFilter = std::function<bool(const Cookie&)>;
 
 /// What must have happened before a send completes.
 enum class Completes : std::uint8_t {
@@ -144,6 +148,8 @@ class CompletionSink {
   virtual void accessed(const RemoteAccess& access) noexcept = 0;
   /// Whether the application has named `peer`, by putting it in its address vector.
   virtual bool knows(const net::Address& peer) noexcept = 0;
+  /// Whether it could not keep the reports of more messages for now. Their senders then wait.
+  virtual bool is_full() noexcept { return false; }
   /// Something for the log.
   virtual void warn(const net::Address& peer, std::string_view problem) noexcept = 0;
 };

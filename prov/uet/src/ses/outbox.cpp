@@ -219,6 +219,27 @@ bool Outbox::has_obligations(bool peer_waits) const noexcept {
   return packer_.any_bundle(has_owed_record) || holds_send(owed) || std::any_of(fenced_.begin(), fenced_.end(), owed);
 }
 
+void Outbox::let_go(const CookieFilter& matches) noexcept {
+  const auto let_go_of_reply = [&](Receive& reply) {
+    if (matches(reply.result.cookie)) reply.buffers = {};
+  };
+  const auto borrows_payload = [&](const Send& send) {
+    return !send.copy && send.payload.size() > 0 && send.cookie && matches(*send.cookie);
+  };
+  const auto let_go_of_payload = [&](Send& send) {
+    if (borrows_payload(send)) send.region.revoke();
+  };
+  packer_.for_each_send(let_go_of_payload);
+  for (const auto& [sequence, send] : deferred_) let_go_of_payload(*send);
+  for (const auto& [token, awaiting] : awaiting_) let_go_of_reply(*awaiting.receive);
+  for (Send& send : fenced_) {
+    if (send.reply) let_go_of_reply(*send.reply);
+  }
+  fenced_.remove_and_dispose_if(borrows_payload,
+                                [&](Send* send) { end(*services_.sends.adopt(*send), Status::kCancelled); });
+  release_fenced();
+}
+
 void Outbox::fail_waits(Status status) noexcept {
   for (const auto& [sequence, send] : std::exchange(deferred_, {})) end(*send, status);
   early_restarts_.clear();
@@ -267,7 +288,7 @@ void Outbox::issue(SendPtr& send) {
   if (!reply) return packer_.enqueue(send);
   Awaiting& awaiting = send_and_await([&] { packer_.enqueue(send); });
   ++reads_;
-  if (reads_live_memory(reply->buffers.size())) ++long_reads_;
+  if (reads_live_memory(reply->result.length)) ++long_reads_;
   awaiting.receive = std::move(reply);
   awaiting.is_read = true;
 }
@@ -296,6 +317,8 @@ void Outbox::conclude(SendPtr send, Verdict verdict) noexcept {
 
 void Outbox::restart(SendPtr send, const Envelope& request) noexcept {
   if (request.length == 0) return end(*send, request.match_complete ? Status::kOk : Status::kPeerReset);
+  // A reply that is too short fails its receive.
+  if (send->region.revoked()) send->payload = {};
   send->envelope = Envelope::reply(request, std::min(request.length, send->payload.size()));
   send->answered = false;
   send->verdict = Verdict::kOk;
@@ -330,9 +353,11 @@ void Outbox::complete_awaiting(Token token, Status status) noexcept {
 void Outbox::complete_awaiting(const Awaiting& awaiting, Status status) noexcept {
   if (awaiting.is_read) {
     --reads_;
-    if (reads_live_memory(awaiting.receive->buffers.size())) --long_reads_;
+    if (reads_live_memory(awaiting.receive->result.length)) --long_reads_;
   }
-  awaiting.receive->complete(*services_.sink, status);
+  // A message has no key: its sender took the payload away.
+  awaiting.receive->complete(*services_.sink,
+                             !awaiting.is_read && status == Status::kBadKey ? Status::kPeerReset : status);
 }
 
 }  // namespace uet::ses

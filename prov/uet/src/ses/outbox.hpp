@@ -57,6 +57,9 @@ class Outbox {
   /// Whether it holds something that the application regards as sent or, if `peer_waits`, that the peer asked for.
   bool has_obligations(bool peer_waits) const noexcept;
 
+  /// Never again touches the memory of those operations. They run to their end without it, so that the others are
+  /// not disturbed, and fail at the peer if that still needs their bytes.
+  void let_go(const CookieFilter& matches) noexcept;
   /// Ends what is at the peer's mercy: deferred sends, and requests that it has taken in and not answered.
   void fail_waits(Status status) noexcept;
   /// Ends everything, which leaves a gap in the sequence: the outbox takes nothing afterwards.

@@ -42,6 +42,11 @@ class Packer {
     return any_in(bulk_) || any_bundle([&](const Bundle& bundle) { return any_in(bundle.watched); });
   }
 
+  void for_each_send(auto visit) noexcept {
+    for (Send& send : bulk_) visit(send);
+    for (Bundle& bundle : bundles_) std::for_each(bundle.watched.begin(), bundle.watched.end(), visit);
+  }
+
   bool has_unsent(Lane lane) const noexcept {
     return lane == Lane::kSmall ? unsent_bundle_ != nullptr : unsent_bulk_ != nullptr;
   }

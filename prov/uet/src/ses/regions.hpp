@@ -13,6 +13,8 @@ class RegionUse : public boost::intrusive::list_base_hook<boost::intrusive::link
  public:
   RegionUse() noexcept = default;
   bool revoked() const noexcept { return started_ && !is_linked(); }
+  /// For memory that was in no region, and is gone all the same.
+  void revoke() noexcept { started_ = true; }
 
  private:
   friend class Region;

@@ -262,10 +262,9 @@ void CipherLayer::on_answer(const net::Address& peer, const Greeting& answer, co
   Opening& opening = *found->second;
   const bool has_packets = !opening.held.empty();
   // From here on the id is taken, and the session outlives the opening, so the salt cannot serve a second one.
-  Session& session = sessions_.add({key, peer, true, opening.ours, end_of(answer), opening.asked}, now());
+  Session& session = sessions_.add_as_current({key, peer, true, opening.ours, end_of(answer), opening.asked}, now());
   if (key != keys_.front()) session.mark_outdated();
   wake_by(next_review_);
-  sessions_.make_current(session);
   finish_opening(session);
   if (!has_packets) send_control(session, {});
 }

@@ -41,6 +41,18 @@ class SessionTable {
     return session;
   }
 
+  /// Leaves no trace if it throws.
+  Session& add_as_current(const Session::Terms& terms, Time now) {
+    Session& session = add(terms, now);
+    try {
+      make_current(session);
+    } catch (const std::bad_alloc&) {
+      erase(by_id_.find(terms.ours.id));
+      throw;
+    }
+    return session;
+  }
+
   void for_each(auto visit) const {
     for (const auto& [id, session] : by_id_) visit(*session);
   }

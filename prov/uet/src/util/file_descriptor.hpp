@@ -14,6 +14,12 @@ inline int check_errno(int result, const char* what) {
   return result;
 }
 
+/// Throws `error` if it says that descriptors or memory have run out, which its caller would put down to another cause.
+inline void check_not_exhausted(int error, const char* what) {
+  if (error == EMFILE || error == ENFILE || error == ENOMEM)
+    throw std::system_error{error, std::generic_category(), what};
+}
+
 class FileDescriptor {
  public:
   explicit FileDescriptor(int fd) noexcept : fd_{fd} {}

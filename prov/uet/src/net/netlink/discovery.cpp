@@ -2,24 +2,19 @@
 
 #include <linux/if.h>
 #include <netlink/cache.h>
-#include <netlink/netlink.h>
 #include <netlink/route/addr.h>
 #include <netlink/route/link.h>
 
 #include <memory>
-#include <stdexcept>
 
 #include "net/netlink/hardware.hpp"
 #include "net/netlink/ranking.hpp"
+#include "net/netlink/socket.hpp"
 #include "net/socket_address.hpp"
 #include "util/file_descriptor.hpp"
 
 namespace uet::net {
 namespace {
-
-void check_netlink(int result) {
-  if (result < 0) throw std::runtime_error{std::string{"cannot list the interfaces: "} + nl_geterror(result)};
-}
 
 /// The objects of one netlink dump, valid while it lives.
 template <class Object>
@@ -81,9 +76,7 @@ Interface describe(const Ip& ip, rtnl_addr* address, rtnl_link* link, LinkKind k
 }  // namespace
 
 std::vector<Interface> discover_interfaces() {
-  const std::unique_ptr<nl_sock, void (*)(nl_sock*)> socket{nl_socket_alloc(), nl_socket_free};
-  if (!socket) throw std::bad_alloc{};
-  check_netlink(nl_connect(socket.get(), NETLINK_ROUTE));
+  const auto socket = connect_to_routing();
   const Dump<rtnl_link> links{[&](nl_cache** cache) { return rtnl_link_alloc_cache(socket.get(), AF_UNSPEC, cache); }};
   const Dump<rtnl_addr> addresses{[&](nl_cache** cache) { return rtnl_addr_alloc_cache(socket.get(), cache); }};
 

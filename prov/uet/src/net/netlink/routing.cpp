@@ -6,33 +6,22 @@
 #include <linux/if.h>
 #include <linux/neighbour.h>
 #include <netlink/msg.h>
-#include <netlink/netlink.h>
 
 #include <cstring>
 #include <span>
-#include <stdexcept>
 #include <utility>
+
+#include "net/netlink/socket.hpp"
 
 namespace uet::net {
 namespace {
 
 using Request = std::unique_ptr<nl_msg, void (*)(nl_msg*)>;
 
-void check_routing(int result) {
-  if (result < 0) throw std::runtime_error{std::string{"cannot read the routes: "} + nl_geterror(result)};
-}
-
-std::unique_ptr<nl_sock, void (*)(nl_sock*)> connect_to_routing() {
-  std::unique_ptr<nl_sock, void (*)(nl_sock*)> socket{nl_socket_alloc(), nl_socket_free};
-  if (!socket) throw std::bad_alloc{};
-  check_routing(nl_connect(socket.get(), NETLINK_ROUTE));
-  return socket;
-}
-
 Request make_request(int type, int flags, auto header) {
   Request request{nlmsg_alloc_simple(type, flags), nlmsg_free};
   if (!request) throw std::bad_alloc{};
-  check_routing(nlmsg_append(request.get(), &header, sizeof header, NLMSG_ALIGNTO));
+  check_netlink(nlmsg_append(request.get(), &header, sizeof header, NLMSG_ALIGNTO));
   return request;
 }
 
@@ -40,7 +29,7 @@ std::uint8_t address_family(const Ip& ip) noexcept { return ip.is_v4() ? AF_INET
 
 void put_ip(const Request& request, int type, const Ip& ip) {
   const auto bytes = std::span{ip.bytes}.last(ip.is_v4() ? 4 : 16);
-  check_routing(nla_put(request.get(), type, static_cast<int>(bytes.size()), bytes.data()));
+  check_netlink(nla_put(request.get(), type, static_cast<int>(bytes.size()), bytes.data()));
 }
 
 /// Calls `visit` with each message of the next datagram. Returns what nl_recv does.
@@ -88,18 +77,18 @@ std::optional<Ip> attribute_as_ip(const nlattr* attribute, int skip = 0) noexcep
 
 Routing::Routing(unsigned interface_index)
     : index_{static_cast<int>(interface_index)}, requests_{connect_to_routing()}, events_{connect_to_routing()} {
-  check_routing(nl_socket_add_memberships(events_.get(), RTNLGRP_LINK, RTNLGRP_NEIGH, RTNLGRP_IPV4_IFADDR,
+  check_netlink(nl_socket_add_memberships(events_.get(), RTNLGRP_LINK, RTNLGRP_NEIGH, RTNLGRP_IPV4_IFADDR,
                                           RTNLGRP_IPV6_IFADDR, RTNLGRP_IPV4_ROUTE, RTNLGRP_IPV6_ROUTE,
                                           RTNLGRP_IPV4_RULE, RTNLGRP_IPV6_RULE, RTNLGRP_NEXTHOP, RTNLGRP_NONE));
-  check_routing(nl_socket_set_nonblocking(events_.get()));
+  check_netlink(nl_socket_set_nonblocking(events_.get()));
   copy_all();
 }
 
 /// A refusal is a request without answers.
 void Routing::ask(nl_msg* request, auto visit_answer) {
-  check_routing(nl_send_auto(requests_.get(), request));
+  check_netlink(nl_send_auto(requests_.get(), request));
   for (bool finished = false; !finished;) {
-    check_routing(read_messages(requests_.get(), [&](nlmsghdr& message) {
+    check_netlink(read_messages(requests_.get(), [&](nlmsghdr& message) {
       if (message.nlmsg_seq != nlmsg_hdr(request)->nlmsg_seq) return;
       finished = message.nlmsg_type == NLMSG_DONE || message.nlmsg_type == NLMSG_ERROR;
       if (!finished) visit_answer(message);
@@ -117,7 +106,7 @@ bool Routing::follow_changes() {
     const int size = read_messages(events_.get(), [&](nlmsghdr& message) { routes_changed |= absorb(message); });
     if (size == -NLE_AGAIN || size == 0) break;
     // This is how libnl reports that the socket overflowed.
-    if (size != -NLE_NOMEM) check_routing(size);
+    if (size != -NLE_NOMEM) check_netlink(size);
     missed |= size < 0;
   }
   if (missed) copy_all();

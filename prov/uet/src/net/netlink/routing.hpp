@@ -39,7 +39,7 @@ struct Route {
 };
 
 /// The kernel's routes through one interface, and a copy of that interface's state and neighbours.
-/// Calls wait for the kernel, are not thread-safe, and throw std::runtime_error.
+/// Calls wait for the kernel, are not thread-safe, and throw if they fail.
 class Routing {
  public:
   explicit Routing(unsigned interface_index);

@@ -1,6 +1,7 @@
 #include "net/xdp/device.hpp"
 
 #include <net/if.h>
+#include <pthread.h>
 #include <sys/stat.h>
 
 #include <bitset>
@@ -95,11 +96,15 @@ struct DeviceRegistry {
   /// It is never destroyed, because endpoints may close while the process exits.
   static DeviceRegistry& instance() {
     static auto* const registry = new DeviceRegistry;
+    // A child must not find it locked by a thread that it lacks.
+    static constexpr auto kUnlock = [] { registry->mutex.unlock(); };
+    [[maybe_unused]] static const int watched = pthread_atfork([] { registry->mutex.lock(); }, kUnlock, kUnlock);
     return *registry;
   }
 
   std::shared_ptr<Device> open(const Options& options) {
     const unsigned index = if_nametoindex(options.interface.c_str());
+    if (index == 0) check_not_exhausted(errno, "if_nametoindex");
     if (index == 0) throw NoQueue{"it no longer exists"};
     struct stat network {};
     stat("/proc/thread-self/ns/net", &network);

@@ -65,6 +65,7 @@ Queue::SocketHandle Queue::bind(xsk_ring_cons& receive_ring, xsk_ring_prod& send
       }
       std::this_thread::sleep_for(kReleasePause);
     }
+    check_not_exhausted(error, "binding an AF_XDP socket");
     if (error != 0) continue;
     mode_ = mode;
     SocketHandle handle{socket, xsk_socket__delete};

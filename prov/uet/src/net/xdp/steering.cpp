@@ -40,8 +40,13 @@ bpf_program* program_in(const bpf_object* object) noexcept { return bpf_object__
 
 Steering::Steering(unsigned queue_count) : queue_count_{queue_count}, object_{nullptr, bpf_object__close} {
   const QuietLibbpf quiet;
-  has_frags_ = load(true) == 0;
-  const int error = has_frags_ ? 0 : -load(false);
+  const auto error_of_loading = [this](bool with_frags) {
+    const int error = -load(with_frags);
+    check_not_exhausted(error, "loading a BPF program");
+    return error;
+  };
+  has_frags_ = error_of_loading(true) == 0;
+  const int error = has_frags_ ? 0 : error_of_loading(false);
   if (error == EPERM || error == EACCES) {
     throw Unsupported{"CAP_BPF, CAP_PERFMON and CAP_NET_ADMIN, outside any user namespace, to load its BPF program"};
   }
@@ -76,6 +81,7 @@ void Steering::attach(unsigned interface_index) {
     link = bpf_link_create(bpf_program__fd(program_in(object_.get())), static_cast<int>(interface_index), BPF_XDP,
                            &options);
     if (link == -EBUSY || link == -EEXIST) throw NoQueue{"another process has an XDP program on it"};
+    check_not_exhausted(-link, "attaching a BPF program");
     if (link < 0) continue;
     link_.emplace(link);
     native_ = mode == XDP_FLAGS_DRV_MODE;
