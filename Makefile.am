@@ -23,6 +23,7 @@ include prov/uet/src/fabric/Makefile.include
 include prov/uet/sim/Makefile.include
 include prov/uet/test/Makefile.include
 include prov/uet/test/fabric/Makefile.include
+include prov/uet/test/spin/Makefile.include
 include prov/uet/test/tss/Makefile.include
 include prov/uet/fuzz/Makefile.include
 include prov/uet/test/system/Makefile.include

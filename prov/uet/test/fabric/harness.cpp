@@ -3,22 +3,13 @@
 #include <poll.h>
 
 #include <chrono>
+#include <future>
 #include <thread>
 
 #include "test/fabric/cables.hpp"
 
 namespace uet::test {
 namespace {
-
-std::optional<Entry> read_entry(fid_cq* cq) {
-  Entry entry{};
-  fi_cq_err_entry& fields = entry;
-  const ssize_t result = fi_cq_readfrom(cq, &fields, 1, &entry.source);
-  if (result == -FI_EAGAIN) return std::nullopt;
-  check(result == -FI_EAVAIL ? fi_cq_readerr(cq, &fields, 0) : result);
-  if (entry.err != 0) entry.text = fi_cq_strerror(cq, entry.prov_errno, entry.err_data, nullptr, 0);
-  return entry;
-}
 
 void post_access(Window& window, decltype(fi_writemsg) call, const Buffer& buffer, const fi_rma_iov& remote,
                  std::uint64_t flags) {
@@ -31,8 +22,8 @@ void post_access(Window& window, decltype(fi_writemsg) call, const Buffer& buffe
 
 void check(ssize_t result, const char* file, int line) {
   if (result >= 0) return;
-  throw std::runtime_error{std::string{file} + ":" + std::to_string(line) + ": " +
-                           fi_strerror(static_cast<int>(-result))};
+  const int fi_errno = static_cast<int>(-result);
+  throw CallFailed{std::string{file} + ":" + std::to_string(line) + ": " + fi_strerror(fi_errno), fi_errno};
 }
 
 void wait_until(const std::function<bool()>& done) {
@@ -41,6 +32,16 @@ void wait_until(const std::function<bool()>& done) {
     if (std::chrono::steady_clock::now() > deadline) throw std::runtime_error{"the wait never ended"};
     std::this_thread::yield();
   }
+}
+
+void in_parallel(std::size_t count, const std::function<void(std::size_t)>& work) {
+  const auto spared = [&](std::size_t index) {
+    is_exposed = false;
+    work(index);
+  };
+  std::vector<std::future<void>> threads;
+  for (std::size_t i = 0; i < count; ++i) threads.push_back(std::async(std::launch::async, spared, i));
+  for (auto& thread : threads) thread.get();
 }
 
 bool is_readable(int fd, int timeout) {
@@ -153,6 +154,16 @@ Buffer pattern(std::size_t size, std::uint64_t seed) {
   Buffer buffer(size);
   for (std::size_t i = 0; i < size; ++i) buffer[i] = static_cast<std::uint8_t>(hash_words(seed + 1, i));
   return buffer;
+}
+
+std::optional<Entry> read_entry(fid_cq* cq) {
+  Entry entry{};
+  fi_cq_err_entry& fields = entry;
+  const ssize_t result = exposed([&] { return fi_cq_readfrom(cq, &fields, 1, &entry.source); });
+  if (result == -FI_EAGAIN) return std::nullopt;
+  check(result == -FI_EAVAIL ? exposed([&] { return fi_cq_readerr(cq, &fields, 0); }) : result);
+  if (entry.err != 0) entry.text = fi_cq_strerror(cq, entry.prov_errno, entry.err_data, nullptr, 0);
+  return entry;
 }
 
 Entry next_entry(const Owned<fid_cq>& cq) {

@@ -12,6 +12,7 @@
 #include <memory>
 #include <optional>
 
+#include "test/fabric/allocations.hpp"
 #include "test/fabric/host.hpp"
 #include "util/bytes.hpp"
 
@@ -21,14 +22,24 @@ inline constexpr std::uint32_t kApiVersion = FI_VERSION(1, 17);
 /// Only there to turn a hang into a failure.
 inline constexpr int kHangMilliseconds = 60'000;
 
+struct CallFailed : std::runtime_error {
+  CallFailed(const std::string& text, int number) : runtime_error{text}, fi_errno{number} {}
+  int fi_errno;
+};
+
+/// Throws CallFailed.
 void check(ssize_t result, const char* file = __builtin_FILE(), int line = __builtin_LINE());
 /// Calls `done` until it is true.
 void wait_until(const std::function<bool()>& done);
+/// Calls `work(index)` on each of `count` threads, and passes on what it throws.
+void in_parallel(std::size_t count, const std::function<void(std::size_t)>& work);
 bool is_readable(int fd, int timeout = 0);
 
 struct Release {
   void operator()(fi_info* info) const { fi_freeinfo(info); }
-  void operator()(auto* object) const { EXPECT_EQ(fi_close(&object->fid), 0); }
+  void operator()(auto* object) const {
+    EXPECT_EQ(exposed([&] { return fi_close(&object->fid); }), 0);
+  }
 };
 template <class T>
 using Owned = std::unique_ptr<T, Release>;
@@ -37,7 +48,7 @@ using Owned = std::unique_ptr<T, Release>;
 template <class T>
 Owned<T> make(auto open) {
   T* object = nullptr;
-  check(open(&object));
+  check(exposed([&] { return open(&object); }));
   return Owned<T>{object};
 }
 
@@ -111,6 +122,8 @@ struct Entry : fi_cq_err_entry {
   std::string text;
 };
 
+/// The next entry of a queue in the tagged format, if there is one.
+std::optional<Entry> read_entry(fid_cq* cq);
 /// Waits for the next entry of a queue in the tagged format, success or error.
 Entry next_entry(const Owned<fid_cq>& cq);
 

@@ -32,7 +32,8 @@ void use_cables(std::string_view choice) {
   // These are about loopback addresses or UDP sockets, or send nothing.
   const std::string others =
       "Getinfo.*:Ranking.*:Interfaces.*:Library.*:Settings.*:Quantity.*:AddressVector.*:"
-      "EventQueue.*:MemoryRegion.*:Endpoint.*:SilentPeer.*:Datapath*:Frames.*:WithoutPrivilege.*:Nonces.*";
+      "EventQueue.*:MemoryRegion.*:Endpoint.*:SilentPeer.*:Datapath*:Frames.*:WithoutPrivilege.*:Nonces.*:"
+      "Closed*:Footprint.*:OutOfMemory.*:UnreadQueue.*:Spin.*";
   if (choice == "xdp") {
     Cables::instance().use(Cables::Datapaths::kXdp);
     GTEST_FLAG_SET(filter, "-" + others);

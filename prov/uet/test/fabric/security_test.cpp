@@ -8,28 +8,13 @@
 #include <set>
 
 #include "test/fabric/harness.hpp"
+#include "test/fabric/made_key.hpp"
 
 namespace uet::test {
 namespace {
 
 using testing::HasSubstr;
 using testing::Not;
-
-/// A key from uet-keygen, in a directory of its own.
-struct MadeKey {
-  MadeKey() { keygen(""); }
-  ~MadeKey() { std::filesystem::remove_all(directory); }
-
-  void keygen(const std::string& step) const {
-    const auto tool = std::filesystem::read_symlink("/proc/self/exe").replace_filename("uet-keygen");
-    run("'" + tool.string() + "' " + step + " '" + path + "' 2>&1");
-  }
-  void use() const { set("FI_UET_KEY_FILE", path); }
-  std::string digits() const { return run("tail -n1 '" + path + "'").substr(0, 64); }
-
-  std::string directory = run("mktemp -d | tr -d '\\n'");
-  std::string path = directory + "/job key";
-};
 
 /// Gets a copy of each UDP packet in the test's namespace.
 struct Eavesdropper {
@@ -111,11 +96,12 @@ TEST_P(Protected, APeerWithoutTheProtectionFailsAndIsCounted) {
     Node guarded{options()};
     for (const auto& [from, to] : {std::pair{&plain, &guarded}, std::pair{&guarded, &plain}}) {
       const std::uint64_t before = to->counter("rx_other_protection");
+      const std::uint64_t opened = to->counter("pdcs_opened");
       const Buffer sent = pattern(8);
       from->send(from->insert(*to), sent, 0, FI_COMPLETION | FI_DELIVERY_COMPLETE);
       EXPECT_THAT(from->next().text, HasSubstr("its key or CRC setting differs"));
       wait_until([&, refuser = to] { return refuser->counter("rx_other_protection") > before; });
-      EXPECT_EQ(to->counter("pdcs_opened"), 0U);
+      EXPECT_EQ(to->counter("pdcs_opened"), opened);
     }
   });
 }
@@ -192,11 +178,12 @@ TEST(KeyFile, ARunningJobFollowsARotationAndOutlastsTheFilesLoss) {
   EXPECT_EQ(pair.sender.counter("peer_failures"), 0U);
 }
 
-/// A child waits for ever for a lock that the helper thread held at the fork, and then another one tries.
+/// Without the handlers of fork, a child can use its parent's objects. It waits for ever for a lock that the helper
+/// thread held, and then another one tries.
 bool succeeds_in_child(auto test) {
   int status = 0;
   wait_until([&] {
-    const pid_t child = check_errno(fork(), "fork");
+    const pid_t child = check_errno(_Fork(), "_Fork");
     if (child == 0) {
       alarm(1);
       _exit(test() ? 0 : 1);

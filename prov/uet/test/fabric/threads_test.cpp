@@ -1,5 +1,4 @@
 // Several threads in the provider at once. These suites are meant for the thread sanitizer too.
-#include <future>
 #include <numeric>
 
 #include "test/fabric/harness.hpp"
@@ -9,13 +8,6 @@ namespace {
 
 constexpr std::size_t kThreads = 4;
 constexpr std::size_t kRounds = 300;
-
-/// Calls `work(index)` on each, and passes on what it throws.
-void in_parallel(std::size_t count, const std::function<void(std::size_t)>& work) {
-  std::vector<std::future<void>> threads;
-  for (std::size_t i = 0; i < count; ++i) threads.push_back(std::async(std::launch::async, work, i));
-  for (auto& thread : threads) thread.get();
-}
 
 void until_posted(const std::function<ssize_t()>& call) {
   wait_until([&] {
