@@ -64,7 +64,7 @@ Outcome Dispatcher::route(const net::Packet& packet, Time now) {
       return on_rudi_response(packet, now);
     case PdsType::kAck:
     case PdsType::kAckCc:
-      return on_ack(packet, packet.bytes, now);
+      return on_ack(packet, now);
     case PdsType::kNack:
       return on_nack(packet, now);
     case PdsType::kControl:
@@ -94,7 +94,7 @@ Outcome Dispatcher::on_request(const net::Packet& packet, Time now) {
   }
   const auto request = ses::Request::parse((*header)[Request::kNextHeader], body);
   if (!request) return Outcome::kMalformed;
-  if (!request->ack.empty()) on_ack(packet, request->ack, now);
+  if (const auto ack = View<wire::AckCc>::parse(request->ack)) on_bundled_ack(packet, *ack, now);
 
   const pds::Arrival arrival{.mode = is_rod((*header)[Request::kType]) ? pds::Mode::kRod : pds::Mode::kRud,
                              .psn = (*header)[Request::kPsn],
@@ -142,8 +142,13 @@ Outcome Dispatcher::on_trimmed(const net::Packet& packet) {
   return Outcome::kTaken;
 }
 
-Outcome Dispatcher::on_ack(const net::Packet& packet, Bytes bytes, Time now) {
-  const auto ack = View<wire::Ack>::parse(bytes);
+void Dispatcher::on_bundled_ack(const net::Packet& packet, const View<wire::AckCc>& ack, Time now) {
+  Peer* peer = ack[wire::AckCc::kType] == PdsType::kAckCc ? peer_of(link_of(packet.source, ack)) : nullptr;
+  if (OutFlow* flow = peer != nullptr ? peer->out_flow() : nullptr) flow->keep_ack(ack, now - packet.waited, now);
+}
+
+Outcome Dispatcher::on_ack(const net::Packet& packet, Time now) {
+  const auto ack = View<wire::Ack>::parse(packet.bytes);
   if (!ack) return Outcome::kMalformed;
   const pds::Link link = link_of(packet.source, *ack);
   Peer* peer = peer_of(link);
@@ -152,7 +157,7 @@ Outcome Dispatcher::on_ack(const net::Packet& packet, Bytes bytes, Time now) {
     return peer->on_close_answer(link.local, (*ack)[wire::Ack::kPsn]) ? Outcome::kTaken : Outcome::kStray;
   }
 
-  const auto selective = View<wire::AckCc>::parse(bytes);
+  const auto selective = View<wire::AckCc>::parse(packet.bytes);
   if (!selective) return Outcome::kMalformed;
   OutFlow* flow = peer->out_flow();
   return flow != nullptr && flow->on_ack(*selective, packet.waited, now) ? Outcome::kTaken : Outcome::kStray;

@@ -16,7 +16,8 @@ class Dispatcher {
   Outcome route(const net::Packet& packet, Time now);
   Outcome on_request(const net::Packet& packet, Time now);
   Outcome on_trimmed(const net::Packet& packet);
-  Outcome on_ack(const net::Packet& packet, Bytes bytes, Time now);
+  void on_bundled_ack(const net::Packet& packet, const wire::View<wire::AckCc>& ack, Time now);
+  Outcome on_ack(const net::Packet& packet, Time now);
   Outcome on_nack(const net::Packet& packet, Time now);
   Outcome on_control(const net::Packet& packet, Time now);
   Outcome on_rudi_response(const net::Packet& packet, Time now);

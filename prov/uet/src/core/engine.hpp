@@ -36,6 +36,8 @@ class Engine : private ses::Outboxes {
   void on_poll() noexcept { ++polls_; }
   /// Sends what is gathered or due, up to a limit for each peer.
   void advance(Time now) noexcept;
+  /// Whether the packet just taken needs nothing sent at once, so that `advance` may follow the application's reply.
+  bool can_wait(Time now) noexcept { return peers_.can_wait(now); }
   /// Whether a peer has met that limit, and waits for the next `advance`.
   bool has_more_to_send() const noexcept { return context_.turn_cut_short; }
   Time deadline() const noexcept { return std::min({peers_.deadline(), linger_deadline(), guard_.deadline()}); }

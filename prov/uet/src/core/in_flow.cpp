@@ -46,6 +46,12 @@ pds::Target* InFlow::owing_target() noexcept {
   return find_if([](const pds::Target& target) { return target.ack_deadline() != kNever; });
 }
 
+Time InFlow::ack_deadline() const noexcept {
+  Time deadline = kNever;
+  for (const Pdc& pdc : pdcs_) deadline = std::min(deadline, pdc.target.ack_deadline());
+  return deadline;
+}
+
 pds::Target& InFlow::open(PdcTable::Lease lease, wire::PdcId remote, wire::Psn start, pds::Mode mode, Time now) {
   const pds::Link link{from_, lease.id(), remote};
   pdcs_.push_back({std::move(lease), {link, start, mode, context_.out}});
@@ -166,9 +172,9 @@ void InFlow::advance(Time now) {
 }
 
 Time InFlow::deadline() const noexcept {
-  Time deadline = std::min(patience_.deadline(last_heard_), keep_alive_deadline());
+  Time deadline = std::min({patience_.deadline(last_heard_), keep_alive_deadline(), ack_deadline()});
   for (const Pdc& pdc : pdcs_) {
-    deadline = std::min({deadline, pdc.target.ack_deadline(), pdc.farewell ? pdc.farewell->deadline() : kNever});
+    if (pdc.farewell) deadline = std::min(deadline, pdc.farewell->deadline());
   }
   return deadline;
 }

@@ -38,6 +38,7 @@ class InFlow final : private cc::Claimant {
   pds::Target& open(PdcTable::Lease lease, wire::PdcId remote, wire::Psn start, pds::Mode mode, Time now);
   /// One that owes an ACK, if any does.
   pds::Target* owing_target() noexcept;
+  Time ack_deadline() const noexcept;
 
   void on_request(pds::Target& target, const RequestPacket& packet, Time now);
   /// False if it is not a control packet for a target.

@@ -34,7 +34,25 @@ ses::Outbox& OutFlow::outbox(Time now) {
   return outbox_;
 }
 
+void OutFlow::keep_ack(const wire::View<wire::AckCc>& ack, Time arrival, Time now) {
+  take_kept_ack(now);
+  kept_ack_.emplace().arrival = arrival;
+  std::ranges::copy(ack.bytes(), kept_ack_->bytes.begin());
+}
+
+void OutFlow::take_kept_ack(Time now) {
+  if (!kept_ack_) return;
+  const KeptAck kept = *std::exchange(kept_ack_, std::nullopt);
+  on_ack(*wire::View<wire::AckCc>::parse(kept.bytes), now - kept.arrival, now);
+}
+
+bool OutFlow::has_nothing_to_send() const noexcept {
+  return outbox_.backlog() <= 1 && outbox_.packer().unsent_bytes() == 0 && !has_work(Lane::kSmall) &&
+         !has_work(Lane::kBulk);
+}
+
 bool OutFlow::on_ack(const wire::View<wire::AckCc>& ack, Duration waited, Time now) {
+  take_kept_ack(now);
   const std::optional<Lane> lane = lane_of(ack[wire::AckCc::kDestinationPdc]);
   if (!lane) return false;
   Pdc& acked = *pdc(*lane);
@@ -59,6 +77,7 @@ bool OutFlow::on_ack(const wire::View<wire::AckCc>& ack, Duration waited, Time n
 }
 
 bool OutFlow::on_nack(const wire::View<wire::Nack>& nack, Time now) {
+  take_kept_ack(now);
   const std::optional<Lane> lane = lane_of(nack[wire::Nack::kDestinationPdc]);
   if (!lane) return false;
   pds::Initiator& initiator = pdc(*lane)->initiator;
@@ -108,6 +127,13 @@ void OutFlow::send_keep_alives(bool all, Time now) noexcept {
 }
 
 void OutFlow::advance(pds::Target* ack_for, Time now) {
+  if (kept_ack_) {
+    const std::optional<Pdc>& small = pdc(Lane::kSmall);
+    const bool replies = small && !small->initiator.opening() && !small->initiator.has_queued() &&
+                         outbox_.packer().has_unsent(Lane::kSmall) && outbox_.packer().depth() <= 2;
+    if (replies) transmit(ack_for, now);
+    take_kept_ack(now);
+  }
   if (has_timed_out(now)) return fail(cause_of_timeout(), now);
   if (quiet()) {
     if (peer_leaving_) return abort(ses::Status::kPeerReset, now);
@@ -146,12 +172,7 @@ std::optional<Lane> OutFlow::lane_of(wire::PdcId local) const noexcept {
   return std::nullopt;
 }
 
-void OutFlow::note_delivery(Time now) noexcept {
-  context_.last_delivery = last_finished_ = now;
-  for (std::optional<Pdc>& each : pdcs_) {
-    if (each) each->partly_delivered = true;
-  }
-}
+void OutFlow::note_delivery(Time now) noexcept { context_.last_delivery = last_finished_ = now; }
 
 /// Whether the process that has the peer's address now would wait for a message which the one before it took.
 bool OutFlow::leaves_gap(Lane forgotten, Time last_heard) const noexcept {
@@ -166,15 +187,20 @@ bool OutFlow::leaves_gap(Lane forgotten, Time last_heard) const noexcept {
 /// established by then were with it. Their packets may go to the new one only if that gets whole messages, in an
 /// unbroken sequence, that it cannot have seen.
 void OutFlow::on_forgotten(Time last_heard, Time now) {
-  if (outbox_.has_early_restarts()) return fail(ses::Status::kPeerReset, now);
+  // Once the new one has answered too, we cannot tell which of them holds what we wait for.
+  const auto with_new = [&](const std::optional<Pdc>& each) {
+    return each && !each->initiator.opening() && each->initiator.established() > last_heard;
+  };
+  if (outbox_.has_early_restarts() || (outbox_.awaits_peer() && std::ranges::any_of(pdcs_, with_new))) {
+    return fail(ses::Status::kPeerReset, now);
+  }
   for (const Lane lane : kLanes) {
     std::optional<Pdc>& stale = pdc(lane);
     if (!stale || stale->initiator.established() > last_heard) continue;
     if (leaves_gap(lane, last_heard)) return fail(ses::Status::kPeerReset, now);
     if (stale->initiator.empty() && !outbox_.packer().is_midway(lane)) {
       stale.reset();
-    } else if (stale->partly_delivered || stale->initiator.has_unfinished_syns() ||
-               !context_.pdcs.has_room_for(peer_) || now - stale->initiator.oldest_send() >= pds::kPacketLifetime) {
+    } else if (!stale->initiator.can_reopen(now) || !context_.pdcs.has_room_for(peer_)) {
       return fail(ses::Status::kPeerReset, now);
     } else {
       stale->lease = context_.pdcs.lease(peer_);

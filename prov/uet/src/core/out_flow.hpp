@@ -36,6 +36,11 @@ class OutFlow {
   bool on_control(const pds::Link& link, const wire::View<wire::Control>& control, Time now) noexcept;
   bool on_clear_request(const pds::Link& link) noexcept;
 
+  /// Keeps an ACK that came with a message until the next `advance`, so that a prompt reply can leave ahead of it.
+  void keep_ack(const wire::View<wire::AckCc>& ack, Time arrival, Time now);
+  /// Whether `advance` would only keep the books.
+  bool has_nothing_to_send() const noexcept;
+
   /// Whether anything depends on the peer.
   bool waits() const noexcept { return !quiet() || outbox_.awaits_peer(); }
   bool has_sent(const wire::View<wire::ForwardHeader>& header) const noexcept;
@@ -62,8 +67,10 @@ class OutFlow {
     /// The flow's oldest unfinished message when it opened. A target that is new to the flow starts there, or later.
     ses::Sequence first_sequence = 0;
     std::size_t bytes_since_ack_request = 0;
-    /// Part of what the flow had under way has been taken in since this PDC was last empty.
-    bool partly_delivered = false;
+  };
+  struct KeptAck {
+    std::array<std::byte, wire::AckCc::kSize> bytes;
+    Time arrival;
   };
   static constexpr Duration kMtuCheckAfterLoss = 1ms;
   static constexpr std::array kLanes{ses::Lane::kSmall, ses::Lane::kBulk};
@@ -91,6 +98,7 @@ class OutFlow {
   std::size_t size_without_demand() const noexcept;
   Bytes opening_trailer() noexcept;
 
+  void take_kept_ack(Time now);
   void note_delivery(Time now) noexcept;
   bool leaves_gap(ses::Lane forgotten, Time last_heard) const noexcept;
   void on_forgotten(Time last_heard, Time now);
@@ -113,6 +121,7 @@ class OutFlow {
   ses::Outbox outbox_;
   std::array<std::optional<Pdc>, kLanes.size()> pdcs_;
   std::array<std::byte, wire::Opening::kSize> opening_{};
+  std::optional<KeptAck> kept_ack_;
   GatherPolicy gather_;
   std::size_t small_bytes_in_a_row_ = 0;
   Time last_finished_;

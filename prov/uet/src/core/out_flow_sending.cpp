@@ -98,7 +98,6 @@ std::optional<Lane> OutFlow::next_lane(Time now) const noexcept {
 void OutFlow::queue_next(Lane lane, Time now) {
   Pdc& sender = *pdc(lane);
   if (now - last_mtu_check_ >= kMtuCheckInterval && outbox_.packer().unsent_bytes() > kKiB) follow_mtu(now);
-  if (sender.initiator.empty() && !outbox_.packer().is_midway(lane)) sender.partly_delivered = false;
   sender.initiator.add(outbox_.take_unsent(lane), now);
 }
 

@@ -95,6 +95,11 @@ bool Peer::on_close_answer(wire::PdcId local, wire::Psn psn) noexcept {
              [&](const ClosingPdc& pdc) { return pdc.lease.id() == local && pdc.farewell.psn() == psn; }) > 0;
 }
 
+bool Peer::can_wait(Time now) noexcept {
+  if (rudi_ || out_of_memory_ || in_.size() != 1 || (out_ && !out_->has_nothing_to_send())) return false;
+  return in_.front().ack_deadline() > now;
+}
+
 Time Peer::advance(Time now) noexcept {
   watch(now);
   Time deadline = now;

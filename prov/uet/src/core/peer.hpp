@@ -59,6 +59,8 @@ class Peer : public ReadyHook, public TimerHook, public PdcHolder {
 
   /// Sends what is due, and returns when to call again. kNever means that the peer can be forgotten.
   Time advance(Time now) noexcept;
+  /// Whether the packets just taken leave `advance` nothing to send at once.
+  bool can_wait(Time now) noexcept;
   /// Whether a close must wait for it. A peer that waits for us keeps a PDC open.
   bool has_obligations() const noexcept { return out_ && out_->outbox().has_obligations(!in_.empty()); }
   void abort_in_flows(ses::Status status, Time now) noexcept;

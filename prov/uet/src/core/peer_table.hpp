@@ -44,6 +44,11 @@ class PeerTable {
     return std::min(timers_.empty() ? kNever : timers_.begin()->scheduled, context_.credit_pacer.deadline());
   }
 
+  /// Whether just one peer has been woken, and it has nothing to send at once.
+  bool can_wait(Time now) noexcept {
+    return !ready_.empty() && &ready_.front() == &ready_.back() && ready_.front().can_wait(now);
+  }
+
   /// Gives one turn to each peer that was woken or is due.
   void advance(Time now) noexcept {
     context_.credit_pacer.advance(now);

@@ -188,7 +188,11 @@ void Driver::poll(bool has_completions) {
   last_poll_.store(call.now, std::memory_order_relaxed);
   engine_->on_poll();
   if (has_completions && call.now - last_read_ < kRecentRead) return flush(call.now);
-  progress(call.now);
+  const bool was_idle = call.now < engine_->deadline();
+  Time now = call.now;
+  read_packets(now);
+  // The application's next call, which may well be a reply, keeps the books for a lone message.
+  if (!was_idle || !engine_->can_wait(now)) flush(now);
 }
 
 void Driver::hand_over() {

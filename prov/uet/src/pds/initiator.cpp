@@ -49,6 +49,13 @@ bool Initiator::loses_large_packets(Duration time) const noexcept {
   return !empty() && slots_.front().load.length() > kFitsAnyPath && last_heard_ > last_progress_ + time;
 }
 
+bool Initiator::can_reopen(Time now) const noexcept {
+  // Any process takes a packet with SYN.
+  const auto is_spent = [](const Slot& slot) { return slot.sent_with_syn || slot.load.cargo().answered; };
+  return !empty() && slots_.front().load.offset() == 0 && now - slots_.front().first_sent < kPacketLifetime &&
+         std::ranges::none_of(slots_, is_spent);
+}
+
 bool Initiator::has_sent(const wire::View<wire::ForwardHeader>& header) const noexcept {
   using wire::ForwardHeader;
   if (header[ForwardHeader::kSourcePdc] != link_.local) return false;

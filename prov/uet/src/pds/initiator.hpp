@@ -36,9 +36,8 @@ class Initiator {
   bool loses_large_packets(Duration time) const noexcept;
   /// Whether it may have sent a packet that begins so.
   bool has_sent(const wire::View<wire::ForwardHeader>& header) const noexcept;
-  /// Whether an unfinished packet may have left with SYN. Any process at the peer's address may have taken that.
-  bool has_unfinished_syns() const noexcept { return std::ranges::any_of(slots_, &Slot::sent_with_syn); }
-  Time oldest_send() const noexcept { return slots_.front().first_sent; }
+  /// Whether its packets begin with a whole cargo, and none can have reached a new process at the peer's address.
+  bool can_reopen(Time now) const noexcept;
 
   bool paused(Time now) const noexcept { return now < paused_until_; }
   bool takes_new() const noexcept { return slots_.size() < range_; }

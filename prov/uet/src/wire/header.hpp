@@ -44,6 +44,7 @@ class View {
     return static_cast<typename F::Value>((bits >> F::kShift) & F::kMask);
   }
 
+  Bytes bytes() const noexcept { return packet_.first(Layout::kSize); }
   /// What follows the header.
   Bytes rest() const noexcept { return packet_.subspan(Layout::kSize); }
 
