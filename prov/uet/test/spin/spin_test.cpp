@@ -16,7 +16,18 @@ namespace {
 using Clock = std::chrono::steady_clock;
 
 constexpr std::size_t kActors = 4;
+/// Threads of their own close and open, since a close waits for its peers.
+constexpr std::size_t kClosers = 2;
 constexpr std::chrono::milliseconds kStormLength{400};
+
+/// False if one of the `calls` failed for lack of memory.
+bool has_memory_for(const std::function<void()>& calls) try {
+  calls();
+  return true;
+} catch (const CallFailed& failure) {
+  if (failure.fi_errno != FI_ENOMEM) throw;
+  return false;
+}
 
 /// Aborts if a call never returns, so that a sanitizer or a core file shows where.
 class Watchdog {
@@ -48,12 +59,11 @@ class Round {
   void storm() {
     drop_every(dice_.pick({7U, 31U, 211U}));
     const auto in_a_row = dice_.pick<std::uint64_t>({1, 1, 4, 50});
-    const AllocationFaults faults{{seed_, dice_.pick<std::uint64_t>({15, 100, 1000}), in_a_row}};
-    const auto lifetime = dice_.pick<std::uint64_t>({100, 500, 5000});
-    in_parallel(kActors, [&, end = Clock::now() + kStormLength](std::size_t thread) {
+    const AllocationFaults faults{{seed_, dice_.pick<std::uint64_t>({20, 100, 1000}), in_a_row}};
+    const auto longest_pause = dice_.pick<std::uint64_t>({10, 100, 400});
+    in_parallel(kActors + kClosers, [&, end = Clock::now() + kStormLength](std::size_t thread) {
       Dice dice{hash_words(seed_, thread + 1)};
-      Actor actor{dice};
-      while (Clock::now() < end) unless_out_of_memory([&] { take_turn(actor, dice, lifetime); });
+      thread < kActors ? act_until(end, dice) : reopen_until(end, longest_pause, dice);
     });
     world_.tally.add("failed allocations", AllocationFaults::count());
   }
@@ -107,26 +117,41 @@ class Round {
     slots_[index].station.emplace(world_, index, std::move(host), dice);
   }
 
-  void take_turn(Actor& actor, Dice& dice, std::uint64_t lifetime) {
-    const std::size_t index = dice.below(kStations);
-    auto& [mutex, station] = slots_[index];
-    if (!dice.one_in(lifetime)) {
-      const std::shared_lock lock{mutex, std::try_to_lock};
-      if (!lock) return std::this_thread::yield();
-      if (station) return actor.act(*station);
+  void act_until(Clock::time_point end, Dice& dice) {
+    Actor actor{dice};
+    std::uint64_t actions = 0;
+    while (Clock::now() < end) {
+      Slot& slot = slots_[dice.below(kStations)];
+      if (const std::shared_lock lock{slot.mutex, std::try_to_lock}; lock && slot.station) {
+        has_memory_for([&] { actor.act(*slot.station); });
+        ++actions;
+      } else {
+        std::this_thread::yield();
+      }
     }
-    const std::unique_lock lock{mutex};
-    if (station && station->is_scalable() && dice.one_in(2)) {
-      bool reopened = false;
-      unless_out_of_memory([&, &scalable = *station] {
-        scalable.reopen_context(dice.pick<std::uint64_t>({FI_TRANSMIT, FI_RECV}));
-        reopened = true;
-      });
-      if (reopened) return world_.tally.add("closed contexts");
+    world_.tally.add("actions", actions);
+  }
+
+  void reopen_until(Clock::time_point end, std::uint64_t longest_pause, Dice& dice) {
+    while (true) {
+      std::this_thread::sleep_until(std::min(end, Clock::now() + std::chrono::milliseconds{dice.below(longest_pause)}));
+      if (Clock::now() >= end) return;
+      reopen(dice.below(kStations), dice);
+    }
+  }
+
+  /// The station or one of its contexts. It stays closed if memory keeps running out.
+  void reopen(std::size_t index, Dice& dice) {
+    constexpr int kAttempts = 10;
+    const std::unique_lock lock{slots_[index].mutex};
+    std::optional<Station>& station = slots_[index].station;
+    if (station && station->is_scalable() && !dice.one_in(4)) {
+      world_.tally.add("closed contexts");
+      if (has_memory_for([&] { station->reopen_context(dice.pick<std::uint64_t>({FI_TRANSMIT, FI_RECV})); })) return;
     }
     if (station) world_.tally.add("closed endpoints");
     station.reset();
-    open(index, dice);
+    for (int attempt = 0; attempt < kAttempts && !station; ++attempt) has_memory_for([&] { open(index, dice); });
   }
 
   /// Keeps all stations going until `step` is true for each.

@@ -17,15 +17,6 @@ inline net::Address address_of_station(std::size_t index) {
   return address("127.0.0.1", static_cast<std::uint16_t>(5000 + index));
 }
 
-/// Runs `calls`, of which one may fail for lack of memory.
-inline void unless_out_of_memory(const std::function<void()>& calls) {
-  try {
-    calls();
-  } catch (const CallFailed& failure) {
-    if (failure.fi_errno != FI_ENOMEM) throw;
-  }
-}
-
 class Dice {
  public:
   explicit Dice(std::uint64_t seed) : engine_{seed} {}
