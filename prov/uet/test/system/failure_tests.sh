@@ -1,7 +1,7 @@
 # shellcheck shell=bash disable=SC2154  # `run` sources this, and sets $here.
 # These tests mostly wait, so they run side by side.
 
-readonly failures=$here/failures
+readonly failures=$here/failures soak_seconds=${UET_SOAK_SECONDS-4} visitors=${UET_VISITORS-320}
 
 # Debian's libfabric takes 0.4 s to start and the recent one 20 ms, which adds up over the processes of these tests.
 with_quick_libfabric() (
@@ -13,6 +13,7 @@ run_timed_failures() {
   in_lab failures/killed/icmp --hosts 6 "$failures/killed.sh" icmp &
   in_lab failures/killed/icmp-ipv6 --hosts 6 --family 6 "$failures/killed.sh" icmp &
   in_lab failures/killed/silent --hosts 6 "$failures/killed.sh" silent &
+  in_lab failures/killed/key --hosts 6 "$failures/killed.sh" key &
   FI_UET_DATAPATH=xdp on_xdp killed-peer --hosts 6 --mtu 1500 "$failures/killed.sh" icmp &
   in_lab failures/false-icmp "$failures/false_icmp.sh" &
   in_lab failures/restarted/plain --paths 1gbit "$failures/restarted.sh" &
@@ -25,10 +26,10 @@ run_timed_failures() {
 # These take more of the processor, which would disturb those above.
 run_busy_failures() {
   in_lab failures/killed-clients "$failures/killed_clients.sh" 16 &
-  in_lab failures/soak --paths 1gbit,20mbit --loss 2 "$failures/soak.sh" 4 &
+  extra_seconds=$soak_seconds in_lab failures/soak --paths 1gbit,20mbit --loss 2 "$failures/soak.sh" "$soak_seconds" &
   with_quick_libfabric in_lab failures/newcomers/plain "$failures/newcomers.sh" &
   with_quick_libfabric in_lab failures/newcomers/key "$failures/newcomers.sh" key &
-  with_quick_libfabric in_lab scale/visitors "$failures/visitors.sh" 320 &
+  extra_seconds=$((visitors / 10)) with_quick_libfabric in_lab scale/visitors "$failures/visitors.sh" "$visitors" &
   with_quick_libfabric in_lab scale/crowd "$failures/crowd.sh" &
   wait
 }

@@ -52,7 +52,7 @@ class Puppet {
   };
 
   Transfer& add_task(std::uint64_t id, Task::Kind kind, std::vector<std::byte> bytes) {
-    const auto [task, is_new] = tasks_.try_emplace(id, kind);
+    const auto [task, is_new] = tasks_.try_emplace(id, Task{kind});
     require(is_new, "each transfer has a number of its own");
     task->second.transfer.bytes = std::move(bytes);
     return task->second.transfer;

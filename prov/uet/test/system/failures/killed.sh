@@ -1,16 +1,22 @@
 #!/bin/bash
-# killed.sh icmp|silent: what waits on a killed peer fails in bounded time and says why, and a live peer is unaffected.
+# killed.sh icmp|silent|key: what waits on a killed peer fails in bounded time and says why, and a live peer is unaffected.
 source "${0%/*}/waits.sh"
 
 # For a loaded machine.
 readonly slack_ms=500
 if [[ $1 == icmp ]]; then
-  error=ECONNREFUSED cause='nothing listens' earliest_ms=0 latest_ms=1000
+  error=ECONNREFUSED earliest_ms=0 latest_ms=1000
 else
   export FI_UET_PEER_TIMEOUT=2s
-  # The silence may have begun one keep-alive before the kill.
-  error=ETIMEDOUT cause='no answer' earliest_ms=1400 latest_ms=2000
+  # The silence may have begun some keep-alives before the kill.
+  error=ETIMEDOUT earliest_ms=1400 latest_ms=2000
+fi
+cause='nothing listens'
+if [[ $1 == silent ]]; then
+  cause='no answer'
   firewall host1 'icmp type destination-unreachable counter name requests drop'
+elif [[ $1 == key ]]; then
+  use_key
 fi
 
 start bystander host6:5000 FI_UET_UNEXPECTED_BYTES=1MiB
@@ -44,7 +50,7 @@ expect_answer 'the send that the live peer deferred still waits' pending survivo
 tell bystander receive 10 $((128 * KiB))
 tell bystander outcome 10
 tell survivor outcome 10
-if [[ $1 == icmp ]]; then
+if [[ $1 != silent ]]; then
   expect 'ICMP errors came' "$(ask survivor counter icmp_errors) >= ${#ways[@]}"
 else
   expect 'ICMP errors were dropped' "$(firewall_counter host1 requests packets) > 0"
