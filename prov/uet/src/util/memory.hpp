@@ -1,6 +1,7 @@
 #pragma once
 
 #include <new>
+#include <stdexcept>
 
 namespace uet {
 
@@ -11,6 +12,8 @@ namespace uet {
     return true;
   } catch (const std::bad_alloc&) {
     return false;
+  } catch (const std::length_error&) {
+    return false;  // A container cannot be made that large.
   }
 }
 
