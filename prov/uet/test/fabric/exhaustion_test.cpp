@@ -139,6 +139,35 @@ TEST(OutOfMemory, AQueueThatCannotGrowHoldsBackWhatWouldFillIt) {
   EXPECT_EQ(post(), 0);
 }
 
+TEST(OutOfMemory, OpenSendsHaveTheirPlacesInTheQueue) {
+  constexpr std::size_t kSends = 3000;
+  set("FI_UET_PEER_TIMEOUT", "500ms");
+  Pair pair{{.cq = {.size = 1, .format = FI_CQ_FORMAT_TAGGED}, .counted = FI_SEND}};
+  const Buffer empty;
+  for (std::size_t i = 0; i < kSends; ++i) pair.sender.send(pair.to, empty, 1, FI_MATCH_COMPLETE);
+  const AllocationFaults faults{{}};
+  pair.receiver.endpoint.reset();
+  wait_until([&] { return exposed([&] { return fi_cntr_readerr(pair.sender.cntr(FI_SEND)); }) == kSends; });
+  pair.sender.poll();
+  EXPECT_EQ(std::ranges::count(pair.sender.entries, &empty, &Entry::op_context), kSends);
+  EXPECT_GT(AllocationFaults::count(), 0U);
+}
+
+TEST(OutOfMemory, ATriggeredSendStartsByItselfOnceThereIsMemory) {
+  Pair pair;
+  const auto gate = pair.sender.open_cntr();
+  fi_triggered_context context{FI_TRIGGER_THRESHOLD, {.threshold = {gate.get(), 1}}};
+  const fi_msg_tagged message{.addr = pair.to, .tag = 1, .context = &context};
+  check(fi_tsendmsg(pair.sender.ep(), &message, FI_TRIGGER));
+  {
+    const AllocationFaults faults{{}};
+    check(exposed([&] { return fi_cntr_add(gate.get(), 1); }));
+    wait_until([] { return AllocationFaults::count() > 4; });
+  }
+  pair.receiver.take(0, 1);
+  EXPECT_EQ(pair.sender.next_success().op_context, &context);
+}
+
 TEST(UnreadQueue, HoldsBackItsOwnSendsAndItsPeersUntilItIsRead) {
   constexpr std::size_t kLimit = 256 * kKiB;
   constexpr std::uint64_t kLate = 100;

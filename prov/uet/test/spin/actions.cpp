@@ -77,8 +77,7 @@ void Actor::send(Station& station) {
   const MessageName name = name_message(station, kLargestMessage);
   const fi_addr_t to = dice_.below(kStations);
   const bool tagged = dice_.one_in(2);
-  std::uint64_t flags =
-      dice_.pick<std::uint64_t>({0, 0, FI_TRANSMIT_COMPLETE, FI_DELIVERY_COMPLETE, FI_MATCH_COMPLETE});
+  auto flags = dice_.pick<std::uint64_t>({0, 0, FI_TRANSMIT_COMPLETE, FI_DELIVERY_COMPLETE, FI_MATCH_COMPLETE});
   flags |= dice_.sometimes(FI_REMOTE_CQ_DATA, 3);
   Loan injected{name.size <= kLargestInject && dice_.one_in(4) ? name.payload() : Buffer{}};
   if (!injected.empty()) flags |= FI_INJECT;
