@@ -22,6 +22,10 @@ constexpr double kProportionalGain = 0.15;
 constexpr double kLeastFastGain = 1.0 / 8;
 constexpr double kMostFastGain = 1;
 constexpr double kFirstFastGain = 3;
+constexpr double kFirstGainOnLongPath = 6;
+constexpr Duration kLongPath = 2ms;
+/// A sender that wakes this late may catch up.
+constexpr Duration kPacingSlack = 250us;
 
 constexpr double kGamma = 0.8;
 constexpr double kLargestCut = 0.5;
@@ -67,6 +71,7 @@ Nscc::Nscc(const Settings& settings, std::size_t packet_size) noexcept
 }
 
 Time Nscc::paced_send() const noexcept {
+  if (has_whole_room()) return start_.next_send;
   if (static_cast<double>(in_flight_) >= window_ || packets() >= kPacedBelowPackets) return kNever;
   const Seconds gap = std::min(latest_rtt_, delays_.limit()) * (last_size_ / window_);
   return last_send_ + std::min(kLongestPacingGap, std::chrono::ceil<Duration>(gap));
@@ -80,6 +85,10 @@ void Nscc::on_send(std::size_t size, Time now) noexcept {
   in_flight_ += size;
   last_send_ = now;
   last_size_ = static_cast<double>(size);
+  if (now < start_.paced_until) {
+    const Seconds gap = delays_.base() * (last_size_ / (2 * window_));
+    start_.next_send = std::max(start_.next_send, now - kPacingSlack) + std::chrono::ceil<Duration>(gap);
+  }
   round_.most_in_flight = std::max(round_.most_in_flight, in_flight_);
 }
 
@@ -90,6 +99,10 @@ void Nscc::on_ack(const Feedback& feedback, Time now) noexcept {
   const auto size = static_cast<double>(feedback.size);
   delays_.on_overtaking(feedback.lateness, now);
   if (feedback.rtt) {
+    if (latest_rtt_ == 0ns && *feedback.rtt > kLongPath && fast_gain_ > 0 && configured_bdp_ == 0) {
+      fast_gain_ = kFirstGainOnLongPath;
+      start_.paced_until = now + *feedback.rtt;
+    }
     latest_rtt_ = *feedback.rtt;
     if (delays_.add(latest_rtt_, packets(), now)) fast_gain_ = kMostFastGain;
   }

@@ -26,9 +26,9 @@ class Nscc {
   Nscc(const Settings& settings, std::size_t packet_size) noexcept;
 
   bool has_room(Time now) const noexcept {
-    return static_cast<double>(in_flight_) + packet_size_ <= window_ || now >= paced_send();
+    return (has_whole_room() && now >= start_.next_send) || now >= paced_send();
   }
-  /// When the window's last fraction of a packet lets a whole one go, if it will without feedback.
+  /// When a packet that is held back by pacing may go, if it will without feedback.
   Time paced_send() const noexcept;
   std::size_t window() const noexcept { return static_cast<std::size_t>(window_); }
   std::size_t ceiling() const noexcept { return static_cast<std::size_t>(ceiling_); }
@@ -83,6 +83,7 @@ class Nscc {
   void end_round_if_complete(Time now) noexcept;
   void cut_to(double window, Time now) noexcept;
   void begin_round() noexcept;
+  bool has_whole_room() const noexcept { return static_cast<double>(in_flight_) + packet_size_ <= window_; }
   double ceiling_for(double bdp) const noexcept;
 
   double packet_size_;
@@ -93,6 +94,11 @@ class Nscc {
   double window_;
   std::size_t in_flight_ = 0;
   Time last_send_;
+  /// A long path's second flight is paced, since it is many times what the first has shown the path to take.
+  struct {
+    Time paced_until;
+    Time next_send;
+  } start_;
   double last_size_ = 0;
 
   DelayModel delays_;

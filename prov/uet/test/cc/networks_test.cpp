@@ -81,12 +81,12 @@ TEST(Ethernet, ALatecomerTakesNoMoreAndNoLessThanItsShare) {
   EXPECT_NEAR(share, 0.5, 0.05);
 }
 
-TEST(Ethernet, HalfAMebibyteCrossesALongPathInThreeFlights) {
+TEST(Ethernet, HalfAMebibyteCrossesALongPathInTwoFlights) {
   Scenario scenario = ethernet({kGbit}, 3ms, 1s);
   scenario.load.bytes = 512 * kKiB;
   const Results results = simulate(scenario);
   ASSERT_TRUE(results.complete());
-  EXPECT_LT(results.last(), 3 * 6ms + 2ms);
+  EXPECT_LT(results.last(), 2 * 6ms + 5ms) << "two round trips, and the time on the wire";
 }
 
 TEST(Ethernet, ALongLossyPathStaysFull) {
