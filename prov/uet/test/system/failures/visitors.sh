@@ -25,6 +25,7 @@ for level in open_pdcs held_bytes unexpected_messages unexpected_bytes; do
 done
 expect 'it has no more descriptors' "$(ask server counter descriptors) == $descriptors"
 if ! is_sanitized; then
-  expect 'its heap is flat' "${heap[rounds]} - ${heap[1]} < 1024 * $KiB"
+  # The names of closed connections are kept for 30 s, in a table whose size follows the rate of clients.
+  expect 'its heap is flat' "${heap[rounds]} - ${heap[1]} < 512 * $KiB + 256 * $(($1 < 10000 ? $1 : 10000))"
 fi
 dismiss server
