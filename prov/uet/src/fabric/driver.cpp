@@ -10,8 +10,7 @@
 namespace uet::fabric {
 namespace {
 
-/// An application that has not polled for this long has stopped.
-constexpr Duration kTick = 500us;
+constexpr Duration kTick = HelperThread::kTick;
 constexpr Duration kLongestRound = 4ms;
 /// A socket that was read this recently has gathered little since.
 constexpr Duration kRecentRead = 10us;
@@ -186,6 +185,7 @@ void Driver::poll(bool has_completions) {
   poll_interval_.store(std::max(interval, poll_interval_.load(std::memory_order_relaxed) * 7 / 8),
                        std::memory_order_relaxed);
   last_poll_.store(call.now, std::memory_order_relaxed);
+  helper_.on_poll(*this, call.now);
   engine_->on_poll();
   if (has_completions && call.now - last_read_ < kRecentRead) return flush(call.now);
   const bool was_idle = call.now < engine_->deadline();
@@ -215,9 +215,9 @@ Driver::Wait Driver::help(Time now, bool polling_others) noexcept {
   // One thread may take longer than a tick to go round its endpoints, and helping would only take its core.
   const bool polling = just_polled(polling_others ? now - 2 * poll_interval_.load(std::memory_order_relaxed) : now);
   std::unique_lock lock{mutex_, std::try_to_lock};
-  if (!lock) return {now + (polling ? kTick : kTick / 8)};
-  helper_alarm_.reset();
-  if (polling) return {now + kTick};
+  if (lock) helper_alarm_.reset();
+  if (polling) return {.deadline = now + kTick, .is_polled = true};
+  if (!lock) return {now + kTick / 8};
 
   try {
     progress(now);

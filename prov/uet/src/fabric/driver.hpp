@@ -72,6 +72,8 @@ class Driver final : public Receiver {
   struct Wait {
     Time deadline;
     std::span<const int> fds;
+    /// The application is making progress itself, and the deadline is only for seeing whether it still does.
+    bool is_polled = false;
   };
   /// The most that it may be asked to wait for.
   std::span<const int> wait_fds() const noexcept { return datapath_->wait_fds(); }

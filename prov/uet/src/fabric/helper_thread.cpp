@@ -14,7 +14,7 @@ constexpr Duration kRetryInterval = 10ms;
 void HelperThread::add(Driver& driver) {
   const auto lock = interrupt();
   // The thread must not need to allocate.
-  std::size_t fd_count = 1 + driver.wait_fds().size();
+  std::size_t fd_count = 2 + driver.wait_fds().size();
   for (const Driver* each : drivers_) fd_count += each->wait_fds().size();
   fds_.reserve(fd_count);
   if (!thread_.joinable() && !stopped_) thread_ = start_background_thread("uet-helper", [this] { run(); });
@@ -55,11 +55,20 @@ void HelperThread::run() noexcept {
     Time deadline = kNever;
     const bool polling = std::ranges::any_of(
         drivers_, [now = std::chrono::steady_clock::now()](const Driver* each) { return each->just_polled(now); });
+    const Driver* watched = nullptr;
     for (Driver* driver : drivers_) {
       const Driver::Wait wait = driver->help(std::chrono::steady_clock::now(), polling);
-      deadline = std::min(deadline, wait.deadline);
       for (const int fd : wait.fds) fds_.push_back({.fd = fd, .events = POLLIN});
+      if (wait.is_polled && watched == nullptr) {
+        watched = driver;
+        next_look_.set(wait.deadline);
+        put_off_again_.store({}, std::memory_order_relaxed);
+        fds_.push_back({.fd = next_look_.get(), .events = POLLIN});
+      } else {
+        deadline = std::min(deadline, wait.deadline);
+      }
     }
+    watched_.store(watched, std::memory_order_relaxed);
     if (ticking_) deadline = std::min(deadline, std::chrono::steady_clock::now() + kRetryInterval);
     wait_until(fds_, deadline);
   }

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "util/event_fd.hpp"
+#include "util/timer_fd.hpp"
 
 namespace uet::fabric {
 
@@ -16,6 +17,9 @@ class Driver;
 /// Makes progress for the drivers whose application has stopped polling. The thread starts with the first of them.
 class HelperThread {
  public:
+  /// An application that has not polled for this long has stopped.
+  static constexpr Duration kTick = 500us;
+
   HelperThread() = default;
   ~HelperThread() { stop(); }
   HelperThread(const HelperThread&) = delete;
@@ -26,6 +30,14 @@ class HelperThread {
   void remove(Driver& driver) noexcept;
   /// Has the thread look at its drivers again.
   void wake() const noexcept { wake_.signal(); }
+  /// A driver that is the only one being polled puts off the thread's next look itself. That costs it a system call
+  /// each tick, where the look would take its core for ten times as long.
+  void on_poll(const Driver& driver, Time now) noexcept {
+    if (watched_.load(std::memory_order_relaxed) != &driver || now < put_off_again_.load(std::memory_order_relaxed))
+      return;
+    put_off_again_.store(now + kTick, std::memory_order_relaxed);
+    next_look_.set(now + 2 * kTick);
+  }
   /// While set, it also looks at them now and then, for the sake of work whose turn no packet may announce.
   void keep_ticking(bool ticking) noexcept {
     if (!ticking_.exchange(ticking) && ticking) wake();
@@ -41,6 +53,9 @@ class HelperThread {
   void run() noexcept;
 
   EventFd wake_;
+  TimerFd next_look_;
+  std::atomic<const Driver*> watched_ = nullptr;
+  std::atomic<Time> put_off_again_{};
   std::atomic<bool> ticking_ = false;
   /// The thread holds `mutex_` even while it sleeps. Others take `turnstile_` and wake it to get in.
   std::mutex turnstile_;
