@@ -15,5 +15,8 @@ for control in nscc rccc both; do
 done
 in_lab congestion/trimming/ipv4 "${bottleneck[@]}" --trim "$here/trimming.sh"
 in_lab congestion/trimming/ipv6 "${bottleneck[@]}" --trim --family 6 "$here/trimming.sh"
+FI_UET_DATAPATH=xdp on_xdp all-paths "${slow_paths[@]}" "$here/all_paths.sh"
+FI_UET_DATAPATH=xdp on_xdp dead-path "${slow_paths[@]}" "$here/dead_path.sh" midway
+FI_UET_DATAPATH=xdp on_xdp trimming "${bottleneck[@]}" --trim "$here/trimming.sh"
 in_lab congestion/marking "${bottleneck[@]}" --ecn "$here/marking.sh"
 in_lab congestion/small-buffers "$here/small_buffers.sh"
