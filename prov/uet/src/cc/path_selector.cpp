@@ -5,6 +5,7 @@ namespace {
 
 constexpr std::size_t kEarningsKept = 64;
 constexpr unsigned kPicksPerTrial = 8;
+constexpr unsigned kEarlyArrivalsPerBonus = 4;
 /// Spreads the trials evenly but with no period, which could fall on the same burst of every round.
 constexpr std::uint32_t kGoldenStep = 0x9E37'79B9;
 constexpr Duration kLongestRest = 200ms;
@@ -39,6 +40,8 @@ void PathSelector::on_arrival(net::Entropy entropy, bool leads, Time sent, Durat
     taken.rests_until = std::max(taken.rests_until, now + std::min(lateness(sent), kLongestRest));
   } else if (now >= taken.rests_until) {
     earned_.push_back(entropy);
+    // Otherwise a path that few entropy values hash to would stay half empty, and the others would overflow.
+    if (now - sent < rtt / 2 && ++early_arrivals_ % kEarlyArrivalsPerBonus == 0) earned_.push_back(entropy);
   }
 }
 

@@ -52,6 +52,7 @@ class PathSelector {
   Time newest_sent_;
   std::size_t turn_;
   std::uint32_t trial_phase_ = 0;
+  unsigned early_arrivals_ = 0;
   bool sprays_;
 };
 

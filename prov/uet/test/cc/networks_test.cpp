@@ -32,6 +32,14 @@ TEST(Ethernet, OneFlowFillsUnequalPathsAndHardlyLoses) {
   EXPECT_LT(results.hosts.retransmits, results.flows[0].packets / 100);
 }
 
+TEST(Ethernet, PathsAreFilledHoweverUnevenlyTheSourcePortsHash) {
+  for (std::uint64_t seed = 1; seed <= 12; ++seed) {
+    Scenario scenario = ethernet({kGbit, kGbit, kGbit, kGbit / 4}, 10us, 200ms);
+    scenario.seed = seed;
+    EXPECT_GT(simulate(scenario).goodput(), 0.92 * 3.25 * kGbit) << seed;
+  }
+}
+
 TEST(Ethernet, OneFlowFillsWhatIsLeftOfItsPathsAndThenAllAgain) {
   for (const std::size_t paths : {2, 4}) {
     Scenario scenario = ethernet(std::vector(paths, kGbit), 10us, 500ms);
