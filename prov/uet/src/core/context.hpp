@@ -43,7 +43,7 @@ struct Context {
   Counters counters;
   pds::Transmitter out;
   PdcTable pdcs{config.pdc_ids, random(), counters};
-  pds::ClosedPdcs closed_pdcs;
+  pds::ClosedPdcs closed_pdcs{std::bit_cast<std::array<std::uint64_t, 4>>(config.secret)[0]};
   cc::CreditPacer credit_pacer{config.congestion};
   ses::Services services;
   ses::Intake intake;

@@ -4,6 +4,17 @@
 
 namespace uet::core {
 
+bool Introductions::charge(std::uint64_t bytes) noexcept {
+  constexpr std::uint64_t kBudget = 8 * kMiB;
+  if (bytes > kBudget - charged_) return false;
+  charged_ += bytes;
+  return true;
+}
+
+void Introductions::refund_all_if_unused() noexcept {
+  if (out_.allowances().size() == 0 && out_.counters().unexpected_messages == 0) charged_ = 0;
+}
+
 void Introductions::challenge(const net::Address& peer) noexcept {
   if (const std::optional<std::uint64_t> token = token_for(peer)) {
     ++out_.counters().challenges_sent;

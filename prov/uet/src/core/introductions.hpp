@@ -24,6 +24,12 @@ class Introductions {
   bool has_met(const net::Address& peer) const noexcept { return met_.contains(peer); }
   void remember(const net::Address& peer) noexcept { met_.add(peer); }
 
+  /// Takes memory for a stranger's message out of a budget that all strangers share. False if too little is left.
+  /// A message may outlive its stranger, so only an echo gives its share back, or an endpoint that holds nothing.
+  bool charge(std::uint64_t bytes) noexcept;
+  void refund(std::uint64_t bytes) noexcept { charged_ -= bytes; }
+  void refund_all_if_unused() noexcept;
+
   void challenge(const net::Address& peer) noexcept;
   void echo(const net::Address& peer, std::uint64_t token) noexcept;
   /// Remembers the peer if the token is right.
@@ -37,6 +43,7 @@ class Introductions {
   pds::Transmitter& out_;
   const ses::Services& services_;
   Acquaintances met_;
+  std::uint64_t charged_ = 0;
   /// Made when first needed, since most jobs have no strangers and OpenSSL is slow to start.
   std::optional<tss::Key> key_;
 };

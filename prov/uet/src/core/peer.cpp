@@ -5,16 +5,17 @@
 namespace uet::core {
 namespace {
 
-constexpr unsigned kMostPdcsOfStranger = 4;
+constexpr unsigned kMostOpeningsOfStranger = 4;
 constexpr unsigned kMostPdcsOfPeer = 256;
-/// More than a first window, so a real stranger is seldom held up.
-constexpr unsigned kMostRequestsOfStranger = 128;
+/// What we may keep for a message or a held packet, besides its payload.
+constexpr std::uint64_t kStatePerFragment = 512;
 
 }  // namespace
 
 Peer::Peer(Context& context, const net::Address& address, bool trusted, Time now)
     : context_{context}, address_{address}, vigil_{now} {
   if (!trusted) {
+    context.introductions.refund_all_if_unused();
     context.out.allowances().impose(address);
     stranger_ = Stranger{now, now};
   }
@@ -39,9 +40,19 @@ void Peer::on_stranger_heard(std::size_t packet_size, Time now) noexcept {
 
 bool Peer::admit_from_stranger(const ses::Request& request) noexcept {
   bool fetches = false;
-  request.for_each([&](const ses::Fragment& fragment) { fetches = fetches || fragment.envelope.fetches(); });
-  if (fetches || stranger_->requests == kMostRequestsOfStranger) return false;
-  ++stranger_->requests;
+  std::uint64_t cost = 0;
+  std::optional<ses::Sequence> message = stranger_->last_message;
+  request.for_each([&](const ses::Fragment& fragment) {
+    fetches = fetches || fragment.envelope.fetches();
+    cost += kStatePerFragment + fragment.payload.size();
+    // Any packet of a message may make us find room for all of it.
+    if (std::exchange(message, fragment.envelope.sequence) != fragment.envelope.sequence) {
+      cost += std::min(fragment.envelope.payload_size(), ses::kMaxMessageSize);
+    }
+  });
+  if (fetches || !context_.introductions.charge(cost)) return false;
+  stranger_->charged += cost;
+  stranger_->last_message = message;
   return true;
 }
 
@@ -74,12 +85,16 @@ bool Peer::may_open(const wire::View<wire::Opening>& opening) noexcept {
   // The opening may be the stale one, or forged, so only the process that has the address can settle this.
   bool contested = false;
   for (InFlow& flow : in_) contested = flow.contest(opening[wire::Opening::kIncarnation]) || contested;
-  return !contested && pdcs_held < (stranger_ ? kMostPdcsOfStranger : kMostPdcsOfPeer) &&
+  return !contested && (stranger_ ? stranger_->openings < kMostOpeningsOfStranger : pdcs_held < kMostPdcsOfPeer) &&
          context_.pdcs.has_room_for(*this);
 }
 
 Peer::Inbound Peer::open_target(const wire::View<wire::Opening>& opening, wire::PdcId remote, wire::Psn start,
                                 pds::Mode mode, Time now) {
+  if (stranger_) {
+    ++stranger_->openings;
+    stranger_->last_message.reset();
+  }
   InFlow* flow = find_target(opening, remote, start).flow;
   if (flow != nullptr && (flow->ended() || flow->is_outdated_by(opening))) {
     flow->abort(ses::Status::kPeerReset, now);

@@ -30,8 +30,9 @@ class Peer : public ReadyHook, public TimerHook, public PdcHolder {
   const net::Address& address() const noexcept { return address_; }
   bool trusted() const noexcept { return !stranger_; }
   void trust() noexcept {
-    if (stranger_) context_.out.allowances().lift(address_);
-    stranger_.reset();
+    if (!stranger_) return;
+    context_.out.allowances().lift(address_);
+    context_.introductions.refund(std::exchange(stranger_, std::nullopt)->charged);
   }
   /// A packet has come that seems to be the peer's.
   void on_heard(const net::Packet& packet, Time now) noexcept {
@@ -78,7 +79,9 @@ class Peer : public ReadyHook, public TimerHook, public PdcHolder {
   struct Stranger {
     Time first_heard;
     Time next_challenge;
-    unsigned requests = 0;
+    unsigned openings = 0;
+    std::uint64_t charged = 0;
+    std::optional<ses::Sequence> last_message;
   };
 
   void on_stranger_heard(std::size_t packet_size, Time now) noexcept;

@@ -85,9 +85,11 @@ void RudiFlow::fail(ses::Status status) noexcept {
 }
 
 Time RudiFlow::advance(Time now) {
-  if (now - last_heard_ >= context_.config.peer_timeout) {
+  if (patience_.exhausted(waiting_since(), now)) {
     ++context_.counters.peer_failures;
-    fail(cause_at_timeout(context_.out.sink(), peer_, context_.config.peer_timeout));
+    const bool answers_others = now - last_heard_ < context_.config.peer_timeout / 2;
+    fail(answers_others ? ses::Status::kLargePacketsLost
+                        : cause_at_timeout(context_.out.sink(), peer_, context_.config.peer_timeout));
     return kNever;
   }
   for (Packet& packet : in_flight_) {
@@ -104,7 +106,7 @@ Time RudiFlow::advance(Time now) {
   }
   context_.out.flush();
 
-  Time deadline = kNever;
+  Time deadline = patience_.deadline(waiting_since());
   for (const Packet& packet : in_flight_) deadline = std::min(deadline, packet.resend_at);
   return deadline;
 }

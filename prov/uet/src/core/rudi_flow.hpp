@@ -4,6 +4,7 @@
 
 #include "cc/rtt_estimator.hpp"
 #include "core/context.hpp"
+#include "pds/patience.hpp"
 
 namespace uet::core {
 
@@ -57,6 +58,8 @@ class RudiFlow {
   };
   static constexpr std::size_t kWindow = 16;
 
+  /// When the oldest unanswered packet first left, or kNever.
+  Time waiting_since() const noexcept { return in_flight_.empty() ? kNever : in_flight_.front().first_sent; }
   void send(Packet& packet, Time now);
   void complete(const Operation& operation, ses::Status status) const noexcept;
 
@@ -65,6 +68,7 @@ class RudiFlow {
   std::size_t max_payload_;
   cc::RttEstimator rtt_;
   Time last_heard_;
+  pds::Patience patience_{context_.config.peer_timeout};
   std::list<Operation> unsent_;
   std::list<Operation> sent_;
   boost::container::static_vector<Packet, kWindow> in_flight_;

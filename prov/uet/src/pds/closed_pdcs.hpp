@@ -11,6 +11,9 @@ class ClosedPdcs {
  public:
   enum class Name : std::uint64_t {};
 
+  /// Peers choose what names are made from, so a `secret` keeps them from choosing where those fall in the table.
+  explicit ClosedPdcs(std::uint64_t secret) noexcept : secret_{secret} {}
+
   /// As an opening packet names it.
   static Name name(const net::Address& peer, std::uint64_t incarnation, wire::PdcId remote, wire::Psn start) noexcept {
     return Name{hash_words(peer.hash(), incarnation, remote, start)};
@@ -33,22 +36,25 @@ class ClosedPdcs {
       }
       sweep_at_ = std::max(expiry_.size() + expiry_.size() / 4, expiry_.bucket_count() / 4) + 1;
     }
-    expiry_[name] = kNever;
+    expiry_[key(name)] = kNever;
   }
 
   void add(Name name, Time now) noexcept {
-    if (const auto found = expiry_.find(name); found != expiry_.end()) found.value() = now + kPacketLifetime;
+    if (const auto found = expiry_.find(key(name)); found != expiry_.end()) found.value() = now + kPacketLifetime;
   }
 
-  void unreserve(Name name) noexcept { expiry_.erase(name); }
+  void unreserve(Name name) noexcept { expiry_.erase(key(name)); }
 
   bool contains(Name name, Time now) const noexcept {
-    const auto found = expiry_.find(name);
+    const auto found = expiry_.find(key(name));
     return found != expiry_.end() && now <= found->second && found->second != kNever;
   }
 
  private:
-  HashMap<Name, Time> expiry_;
+  std::uint64_t key(Name name) const noexcept { return hash_words(secret_, name, secret_); }
+
+  std::uint64_t secret_;
+  HashMap<std::uint64_t, Time> expiry_;
   std::size_t sweep_at_ = 0;
 };
 

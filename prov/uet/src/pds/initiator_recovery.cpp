@@ -84,7 +84,8 @@ void Initiator::on_trim(const wire::View<wire::Nack>& nack, Time now) noexcept {
   if (slot == nullptr || slot->state != State::kInFlight || nack[wire::Nack::kRetransmitted] != (slot->sends > 1))
     return;
   ++out_.counters().lost_by_trim;
-  last_arrival_ = last_progress_ = now;
+  // It is no progress: nothing vouches for it, and a switch may trim the packet every time.
+  last_arrival_ = last_heard_ = now;
   if (congestion_.credit) congestion_.credit->on_heard();
   // All paths end in the last hop, and with RCCC the receiver takes care of that.
   const bool last_hop = nack[wire::Nack::kCode] == NackCode::kTrimmedLastHop;

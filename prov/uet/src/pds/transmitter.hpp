@@ -37,8 +37,7 @@ class Transmitter {
   static constexpr std::size_t kMaxBodyPieces = 4;
 
   /// The sink adds `packet_overhead` bytes to each packet.
-  Transmitter(net::PacketSink& sink, std::uint16_t listening_port, std::size_t packet_overhead,
-              Counters& counters) noexcept
+  Transmitter(net::PacketSink& sink, std::uint16_t listening_port, std::size_t packet_overhead, Counters& counters)
       : sink_{sink}, listening_port_{listening_port}, packet_overhead_{packet_overhead}, counters_{counters} {}
 
   Counters& counters() const noexcept { return counters_; }

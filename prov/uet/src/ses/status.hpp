@@ -39,7 +39,8 @@ constexpr const char* cause_of(Status status) noexcept {
       return "no answer within FI_UET_PEER_TIMEOUT; the peer is gone, UDP to it is blocked, or its key or CRC setting "
              "differs";
     case Status::kPeerReset:
-      return "the peer closed its endpoint, restarted, or gave up on us";
+      return "the peer closed its endpoint, restarted, or gave up on us, as it does if its large packets do not reach "
+             "us";
     case Status::kBadKey:
       return "the peer has no memory region with that key";
     case Status::kDenied:
@@ -57,7 +58,8 @@ constexpr const char* cause_of(Status status) noexcept {
     case Status::kUnreachable:
       return "the peer is unreachable; there is no route to it, its host is down, or a firewall forbids UDP to it";
     case Status::kLargePacketsLost:
-      return "the peer gets our small packets but not our large ones; the path's MTU is below this interface's";
+      return "the peer gets our small packets but not our large ones; the path's MTU is below this interface's, "
+             "or a switch trims them all";
     case Status::kNoMemory:
       return "this process ran out of memory";
   }

@@ -138,6 +138,34 @@ TEST_F(DeadPeer, IsToldFromAPathThatDropsLargePackets) {
   EXPECT_TRUE(transfer(10));
 }
 
+TEST_F(DeadPeer, IsToldFromASwitchThatTrimsEverythingLarge) {
+  network.set_rule([](const sim::Packet& packet) {
+    return sim::Treatment{.trim = packet.size() > 1000 ? net::Trim::kInFabric : net::Trim::kNone, .delay = 20ms};
+  });
+  EXPECT_TRUE(ends(send(2000), 61s, Status::kLargePacketsLost));
+  EXPECT_GT(sender.counters().lost_by_trim, 100U);
+}
+
+TEST_F(DeadPeer, AnIdempotentWriteThatNeverArrivesEndsThoughOthersDo) {
+  expose({.writable = true, .idempotent = true});
+  network.set_rule(drop([](const sim::Packet& packet) { return packet.size() > 1000; }));
+  const Buffer& large = access(Access::kWrite, 1200, {.idempotent = true});
+  for (int i = 0; i < 5; ++i) {
+    network.run_for(10s);
+    EXPECT_TRUE(ends(access(Access::kWrite, 8, {.idempotent = true}), 1ms));
+  }
+  EXPECT_TRUE(ends(large, 11s, Status::kLargePacketsLost));
+}
+
+TEST_F(DeadPeer, IsNotOneThatWasSuspendedWithUsDuringAnIdempotentRead) {
+  expose({.readable = true, .idempotent = true});
+  network.set_rule(drop([](const sim::Packet&) { return true; }, 1));
+  const Buffer& read = access(Access::kRead, 8, {.idempotent = true});
+  sender.freeze(100s);
+  receiver.freeze(100s);
+  EXPECT_TRUE(ends(read, 101s));
+}
+
 TEST_F(DeadPeer, ThatRestartsHasNothingOfItsFormerLifeDelivered) {
   network.set_icmp(false);
   ASSERT_TRUE(transfer(10));

@@ -109,7 +109,7 @@ TEST_F(Stranger, AFloodOfOpeningsTakesBoundedStateAndShutsNobodyOut) {
   expect_idle_without_state();
 }
 
-TEST_F(Stranger, HasFewPdcsAndFewMessagesKept) {
+TEST_F(Stranger, OpensFewPdcs) {
   sim::Packet opening = record([&] { send(10); }).front();
   for (int pdc = 1; pdc < 200; ++pdc) {
     opening.bytes[9] = static_cast<std::byte>(pdc);
@@ -118,12 +118,60 @@ TEST_F(Stranger, HasFewPdcsAndFewMessagesKept) {
   network.run_for(1ms);
   EXPECT_EQ(receiver.counters().open_pdcs, 4U);
 
-  network.set_rule(drop([](const sim::Packet& packet) { return is_control(packet, wire::ControlType::kEcho); }));
-  for (int i = 0; i < 300; ++i) send(1000);
-  network.run_for(100ms);
-  EXPECT_LE(receiver.counters().unexpected_messages, 1U + 128U);
-  network.set_rule({});
-  EXPECT_TRUE(ends(buffers.back(), 1s));
+  // Each of these ends the flow before it, by counting its messages as taken.
+  for (int flow = 1; flow < 200; ++flow) {
+    opening.bytes[9] = opening.bytes[opening.bytes.size() - 6] = static_cast<std::byte>(flow);
+    forge(opening, 2);
+  }
+  network.run_for(1ms);
+  EXPECT_EQ(receiver.counters().pdcs_opened, 8U);
+}
+
+TEST_F(Stranger, MessagesThatOutliveTheirSendersStayWithinOneBudget) {
+  const auto bundle_of_many = [&] {
+    for (int i = 0; i < 25; ++i) ASSERT_TRUE(sender.post({.to = receiver.address(), .more = true}));
+  };
+  const sim::Packet many = record(bundle_of_many).front();
+  const sim::Packet start_of_large = record([&] { send(3 * kMiB); }).front();
+  for (unsigned victim = 0; victim < 3000; ++victim) {
+    forge(victim % 100 == 0 ? start_of_large : many, victim);
+    network.run_for(victim % 1000 == 999 ? 2min : 10us);
+    ASSERT_LE(receiver.counters().unexpected_bytes, 8 * kMiB);
+  }
+  EXPECT_GT(receiver.counters().unexpected_messages, 1000U);
+  EXPECT_LE(receiver.counters().unexpected_messages, 16 * kKiB);
+  EXPECT_TRUE(transfer(100 * kKiB, 10ms));
+}
+
+TEST(Acquaintances, AnAddressWithAnothersHashIsNotOne) {
+  const auto address_of = [](std::uint64_t high, std::uint64_t low) {
+    return net::Address{{std::bit_cast<std::array<std::uint8_t, 16>>(std::array{high, low})}, 1};
+  };
+  const net::Address met = address_of(1, 0);
+  const net::Address twin = address_of(2, hash_words(1) ^ hash_words(2));
+  ASSERT_EQ(met.hash(), twin.hash());
+  core::Acquaintances acquaintances;
+  acquaintances.add(met);
+  EXPECT_TRUE(acquaintances.contains(met));
+  EXPECT_FALSE(acquaintances.contains(twin));
+}
+
+TEST(Padding, IsZeros) {
+  Pair pair;
+  ASSERT_TRUE(pair.transfer(10 * kKiB));
+  std::size_t padding = 0;
+  pair.network.set_rule([&](const sim::Packet& packet) {
+    if (!is_request(packet)) return sim::Treatment{};
+    const auto header = header_of<wire::Request>(packet);
+    const Bytes payload = ses::Request::parse(header[wire::Request::kNextHeader], header.rest()).value().first.payload;
+    const Bytes rest{payload.data() + payload.size(), packet.bytes.data() + packet.bytes.size()};
+    padding += rest.size();
+    EXPECT_EQ(std::ranges::count(rest, std::byte{0}), std::ssize(rest));
+    return sim::Treatment{};
+  });
+  for (std::size_t size = 5000; size < 20'000; size += 333) pair.send(size);
+  EXPECT_TRUE(pair.ends(pair.buffers.back(), 1s));
+  EXPECT_GT(padding, 0U);
 }
 
 TEST(PdcIds, PeersBeyondThemWaitTheirTurn) {
