@@ -54,7 +54,7 @@ void check_string_form(const net::Address& address) {
 void check_quantities(const std::string& text) {
   for (const Dimension* dimension : {&kCount, &kBytes, &kNanoseconds, &kBitsPerSecond}) {
     const auto value = parse_quantity(text, *dimension);
-    // Numbers are read as doubles.
+    // Numbers are read in floating point.
     if (value && *value < std::uint64_t{1} << 53U) {
       require(parse_quantity(format_quantity(*value, *dimension), *dimension) == value);
     }

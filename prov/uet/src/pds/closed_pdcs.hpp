@@ -12,7 +12,7 @@ class ClosedPdcs {
   enum class Name : std::uint64_t {};
 
   /// Peers choose what names are made from, so a `secret` keeps them from choosing where those fall in the table.
-  explicit ClosedPdcs(std::uint64_t secret) noexcept : secret_{secret} {}
+  explicit ClosedPdcs(std::uint64_t secret) : secret_{secret} {}
 
   /// As an opening packet names it.
   static Name name(const net::Address& peer, std::uint64_t incarnation, wire::PdcId remote, wire::Psn start) noexcept {

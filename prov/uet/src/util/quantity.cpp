@@ -50,22 +50,29 @@ constinit const Dimension kBitsPerSecond{"a rate (Mbit, Gbit, Tbit)", kRateUnits
 constinit const Dimension kNanoseconds{"a time (us, ms, s, min, h)", kTimeUnits, kSecond};
 
 std::optional<std::uint64_t> parse_quantity(std::string_view text, const Dimension& dimension) {
-  double number = 0;
+  long double number = 0;
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
   if (error != std::errc{}) return std::nullopt;
   const std::size_t unit_start = std::min(text.find_first_not_of(" \t", end - text.data()), text.size());
   const auto factor = factor_of(text.substr(unit_start), dimension);
   if (!factor || (*factor == 1 && number != std::floor(number))) return std::nullopt;
-  const double value = std::round(number * static_cast<double>(*factor));
+  const long double value = std::round(number * static_cast<long double>(*factor));
   if (std::isnan(value) || value < 0 || value >= 0x1p63) return std::nullopt;
   return static_cast<std::uint64_t>(value);
 }
 
 std::string format_quantity(std::uint64_t value, const Dimension& dimension) {
+  const auto name_of = [](const Unit& unit) { return unit.spellings.substr(0, unit.spellings.find(' ')); };
+  const Unit& smallest = dimension.units.front();
+  // A bare number would be read in another unit.
+  if (dimension.bare_factor != 1 && value % smallest.factor != 0) {
+    const std::string fraction = std::to_string(smallest.factor + value % smallest.factor).substr(1);
+    return (std::to_string(value / smallest.factor) + '.' + fraction).append(name_of(smallest));
+  }
   std::string text = std::to_string(value);
   for (const Unit& unit : dimension.units) {
     if (value == 0 || value % unit.factor != 0) break;
-    text = std::to_string(value / unit.factor).append(unit.spellings.substr(0, unit.spellings.find(' ')));
+    text = std::to_string(value / unit.factor).append(name_of(unit));
   }
   return text;
 }

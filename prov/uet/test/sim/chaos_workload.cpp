@@ -3,6 +3,7 @@
 #include "test/sim/failing_allocations.hpp"
 #include "test/sim/fixture.hpp"
 #include "test/sim/random_setup.hpp"
+#include "test/tss/seeded_keys.hpp"
 #include "util/memory.hpp"
 
 namespace uet::test {
@@ -30,6 +31,7 @@ ChaosWorkload::ChaosWorkload(std::uint64_t seed)
       config_{random_config(network_.random())},
       region_{pattern(kLargestChaosMessage)} {
   config_.peer_timeout = 10s;
+  if (below(8) == 0) config_.security.keys = std::make_shared<SeededKeys>(seed);
   network_.set_icmp(below(2) == 0);
   processes_.resize(2 + below(2));
   while (hosts_.size() < processes_.size()) {

@@ -53,8 +53,9 @@ TEST(Seeds, EveryAccessTakesEffectInOrderExactlyOnceAndLeavesNothing) {
 }
 
 TEST(Seeds, EveryOperationEndsOnceThroughCrashesPartitionsAndFailingAllocations) {
-  run_seeds<ChaosWorkload>(2000, {&Counters::peer_failures, &Counters::out_of_memory, &Counters::challenges_sent,
-                                  &Counters::keep_alives_sent, &Counters::sends_deferred});
+  run_seeds<ChaosWorkload>(2000,
+                           {&Counters::peer_failures, &Counters::out_of_memory, &Counters::challenges_sent,
+                            &Counters::keep_alives_sent, &Counters::tss_sessions_opened, &Counters::sends_deferred});
 }
 
 TEST(Seeds, OneSeedGivesOneRun) {
