@@ -4,6 +4,8 @@
 #include <sys/stat.h>
 
 #include "fabric/domain.hpp"
+#include "net/netlink/lock.hpp"
+#include "ses/atomic.hpp"
 
 namespace uet::fabric {
 namespace {
@@ -18,9 +20,12 @@ void before_fork() noexcept {
   Registration<Domain>::freeze([](Domain& domain) { domain.helper().pause(); });
   Registration<Fabric>::freeze();
   Registration<ClosedInChild>::freeze();
+  // Last, since a thread may wait for it while it holds any of the others.
+  net::libnl_mutex.lock();
 }
 
 void after_fork_in_parent() noexcept {
+  net::libnl_mutex.unlock();
   Registration<ClosedInChild>::thaw();
   Registration<Fabric>::thaw();
   Registration<Domain>::thaw([](Domain& domain) { domain.helper().resume(); });
@@ -28,6 +33,8 @@ void after_fork_in_parent() noexcept {
 
 void after_fork_in_child() noexcept {
   ++fork_depth;
+  net::libnl_mutex.unlock();
+  ses::reset_atomic_locks();
   Registration<ClosedInChild>::thaw_and_forget([](ClosedInChild& sockets) { sockets.close(); });
   Registration<Fabric>::thaw_and_forget();
   Registration<Domain>::thaw_and_forget();

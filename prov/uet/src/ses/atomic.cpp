@@ -5,6 +5,7 @@
 #include <boost/integer.hpp>
 #include <complex>
 #include <cstring>
+#include <memory>
 #include <mutex>
 
 #include "ses/small_float.hpp"
@@ -132,9 +133,10 @@ void store(const S& value, std::byte* to) noexcept {
 }
 
 /// For elements that the processor cannot swap in one step.
+constinit std::array<std::mutex, 64> element_locks;
+
 std::mutex& lock_for(const void* element) noexcept {
-  static std::array<std::mutex, 64> locks;
-  return locks[hash_words(reinterpret_cast<std::uintptr_t>(element)) % locks.size()];
+  return element_locks[hash_words(reinterpret_cast<std::uintptr_t>(element)) % element_locks.size()];
 }
 
 /// Returns the value before.
@@ -157,6 +159,8 @@ S update(std::byte* element, auto change) noexcept {
 }
 
 }  // namespace
+
+void reset_atomic_locks() noexcept { std::construct_at(&element_locks); }
 
 bool Atomic::valid() const noexcept {
   return op <= Op::kMaskedSwap && with_format<bool>(type, [&]<class F>(F) {

@@ -23,4 +23,7 @@ struct Atomic {
   wire::AtomicType type{};
 };
 
+/// For a forked child, which lacks the threads that were in `apply`.
+void reset_atomic_locks() noexcept;
+
 }  // namespace uet::ses

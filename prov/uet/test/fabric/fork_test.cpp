@@ -3,6 +3,7 @@
 #include <sys/wait.h>
 
 #include <set>
+#include <thread>
 
 #include "test/fabric/harness.hpp"
 #include "test/fabric/made_key.hpp"
@@ -37,6 +38,18 @@ std::set<int> descriptors_kept_by_exec() {
     if (!(fcntl(fd, F_GETFD) & FD_CLOEXEC)) kept.insert(fd);
   }
   return kept;
+}
+
+/// Safe in a child of many threads, under a sanitizer too, since it allocates nothing.
+int count_netlink_sockets() noexcept {
+  constexpr int kDescriptorsToSearch = 256;
+  int count = 0;
+  for (int fd = 0; fd < kDescriptorsToSearch; ++fd) {
+    int family = 0;
+    socklen_t size = sizeof family;
+    if (getsockopt(fd, SOL_SOCKET, SO_DOMAIN, &family, &size) == 0 && family == AF_NETLINK) ++count;
+  }
+  return count;
 }
 
 class Fork : public testing::Test {
@@ -100,6 +113,22 @@ TEST_F(Fork, AChildOpensEndpointsOfItsOwnAndReachesItsParent) {
     own.next_success();
   });
   EXPECT_EQ(window.receiver.take(sent.size(), 3), sent);
+}
+
+/// The child would inherit libnl's locks, and wait for them in exit(). They are held too briefly to be caught, but the
+/// socket is open throughout.
+TEST_F(Fork, WaitsForAThreadThatIsInLibnl) {
+  ASSERT_TRUE(get_info());
+  const int before = count_netlink_sockets();
+  const std::jthread asker{[](const std::stop_token& stop) {
+    while (!stop.stop_requested()) EXPECT_TRUE(get_info());
+  }};
+  for (int round = 0; round < 20; ++round) {
+    wait_until([&] { return count_netlink_sockets() > before; });
+    const pid_t child = check_errno(fork(), "fork");
+    if (child == 0) _exit(count_netlink_sockets() - before);
+    expect_success(child);
+  }
 }
 
 TEST_F(Fork, AChildDoesNotKeepItsParentsPort) {

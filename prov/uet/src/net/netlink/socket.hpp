@@ -16,6 +16,7 @@ inline void check_netlink(int result) {
   if (result < 0) throw std::runtime_error{std::string{"cannot read the interfaces or routes: "} + nl_geterror(result)};
 }
 
+/// The caller holds `libnl_mutex`, also when it frees the socket.
 inline std::unique_ptr<nl_sock, void (*)(nl_sock*)> connect_to_routing() {
   std::unique_ptr<nl_sock, void (*)(nl_sock*)> socket{nl_socket_alloc(), nl_socket_free};
   if (!socket) throw std::bad_alloc{};
