@@ -86,11 +86,13 @@ class KeyFile final : public tss::KeySource {
   std::atomic<std::uint64_t>& process_ = word_wiped_by_fork();
 };
 
-/// A user may take the variable for the key itself.
-bool looks_like_a_key(const std::string& path) noexcept {
-  const auto is_digit = [](unsigned char character) { return std::isxdigit(character) != 0; };
-  return static_cast<std::size_t>(std::ranges::count_if(path, is_digit)) >= 2 * tss::Key::kSize &&
-         path.find('/') == std::string::npos;
+/// A user may take the variable for the key itself, in any encoding. So only the name of something is shown.
+[[noreturn]] void refuse_key_file(const std::string& path, const std::string& reason) {
+  if (struct stat status{}; lstat(path.c_str(), &status) != 0) {
+    const std::string absence = std::generic_category().message(errno);
+    refuse_setting("FI_UET_KEY_FILE is refused: " + absence + "; it takes the name of a file, and not the key itself");
+  }
+  refuse_setting("FI_UET_KEY_FILE=\"" + path + "\" is refused: " + reason);
 }
 
 }  // namespace
@@ -106,8 +108,7 @@ std::shared_ptr<tss::KeySource> open_key_file(const std::string& path) {
     if (const auto* failure = dynamic_cast<const std::system_error*>(&error)) {
       check_not_exhausted(failure->code().value(), "FI_UET_KEY_FILE");
     }
-    refuse_setting(looks_like_a_key(path) ? "FI_UET_KEY_FILE takes the name of a file, and not the key itself"
-                                          : "FI_UET_KEY_FILE=\"" + path + "\" is refused: " + error.what());
+    refuse_key_file(path, error.what());
   }
 }
 

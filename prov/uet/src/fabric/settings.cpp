@@ -1,6 +1,7 @@
 #include "fabric/settings.hpp"
 
 #include <boost/algorithm/string.hpp>
+#include <cstdlib>
 
 #include "fabric/error.hpp"
 #include "fabric/key_file.hpp"
@@ -89,10 +90,19 @@ std::uint64_t magnitude(wire::JobId value) { return static_cast<std::uint64_t>(v
 std::uint64_t magnitude(Duration value) { return value.count(); }
 
 /// Spaces, quotes and carriage returns come with values read from files.
+std::string trimmed(const char* raw) { return boost::trim_copy_if(std::string{raw}, boost::is_any_of(" \t\r\n\"'")); }
+
 std::optional<std::string> trimmed_value_of(const Setting& setting) {
   char* raw = nullptr;
   if (fi_param_get_str(&provider, setting.name, &raw) != 0) return std::nullopt;
-  return boost::trim_copy_if(std::string{raw}, boost::is_any_of(" \t\r\n\"'"));
+  return trimmed(raw);
+}
+
+/// libfabric logs each value that it reads, and a user may give the key itself. It is still asked when the variable is
+/// unset, since its configuration file may name a key file.
+std::optional<std::string> key_file_path() {
+  const char* raw = std::getenv("FI_UET_KEY_FILE");
+  return raw != nullptr ? trimmed(raw) : trimmed_value_of(kKeyFile);
 }
 
 /// An empty value counts as unset.
@@ -195,7 +205,7 @@ Settings read_settings() {
     field = static_cast<Field>(*value);
   });
   check_distinct(settings.classes);
-  if (const auto path = trimmed_value_of(kKeyFile)) settings.core.security.keys = open_key_file(*path);
+  if (const auto path = key_file_path()) settings.core.security.keys = open_key_file(*path);
   return settings;
 }
 
