@@ -25,8 +25,13 @@ run_timed_failures() {
 
 # These take more of the processor, which would disturb those above.
 run_busy_failures() {
-  in_lab failures/killed-clients "$failures/killed_clients.sh" 16 &
-  extra_seconds=$soak_seconds in_lab failures/soak --paths 1gbit,20mbit --loss 2 "$failures/soak.sh" "$soak_seconds" &
+  local protection
+  for protection in plain key; do
+    in_lab "failures/killed-clients/$protection" "$failures/killed_clients.sh" "$protection" 16 &
+    extra_seconds=$soak_seconds in_lab "failures/soak/$protection" --paths 1gbit,20mbit --loss 2 \
+      "$failures/soak.sh" "$protection" "$soak_seconds" &
+  done
+  with_quick_libfabric in_lab failures/misplaced-key "$failures/misplaced_key.sh" &
   with_quick_libfabric in_lab failures/newcomers/plain "$failures/newcomers.sh" &
   with_quick_libfabric in_lab failures/newcomers/key "$failures/newcomers.sh" key &
   extra_seconds=$((visitors / 10)) with_quick_libfabric in_lab scale/visitors "$failures/visitors.sh" "$visitors" &

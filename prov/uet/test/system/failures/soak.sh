@@ -1,10 +1,11 @@
 #!/bin/bash
-# soak.sh SECONDS [SEED]: four processes exchange checked messages, RMA and atomics while the network loses, repeats
-# and reorders packets. Nothing is lost, doubled or leaked. It needs a lab like the one in ../failure_tests.sh.
+# soak.sh plain|key SECONDS [SEED]: four processes exchange checked messages, RMA and atomics while the network loses,
+# repeats and reorders packets. Nothing is lost, doubled or leaked. It needs a lab like that in ../failure_tests.sh.
 source "${0%/*}/common.sh"
 
-readonly seconds=$1 seed=${2-$RANDOM} names=(host{1,2}:{5000,5001})
+readonly protection=$1 seconds=$2 seed=${3-$RANDOM} names=(host{1,2}:{5000,5001})
 echo "seed $seed"
+if [[ $protection == key ]]; then use_key; fi
 # Connections close and reopen all the time, and larger unexpected messages wait at their senders.
 export FI_UET_IDLE_TIMEOUT=100ms FI_UET_UNEXPECTED_BYTES=256KiB
 
@@ -32,6 +33,7 @@ done
 for event in {tagged,untagged}_sent writes_read_back {fetching,plain}_atomics retransmits rx_duplicates rx_held sends_deferred; do
   expect "the run had $event" "$(counter "$event") > 0"
 done
+if [[ $protection == key ]]; then expect 'it ran under the key' "$(counter tss_sessions_opened) > 0"; fi
 expect 'the network lost packets' "$(path_total lost) > 0"
 for level in peer_failures open_pdcs held_bytes unexpected_messages unexpected_bytes; do
   expect "$level is 0" "$(counter "$level") == 0"
