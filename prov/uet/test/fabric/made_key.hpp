@@ -11,10 +11,13 @@ struct MadeKey {
   MadeKey() { keygen(""); }
   ~MadeKey() { std::filesystem::remove_all(directory); }
 
-  void keygen(const std::string& step) const {
+  std::string command(const std::string& step) const {
     const auto tool = std::filesystem::read_symlink("/proc/self/exe").replace_filename("uet-keygen");
-    run("'" + tool.string() + "' " + step + " '" + path + "' 2>&1");
+    return "'" + tool.string() + "' " + step + " '" + path + "' 2>&1";
   }
+  void keygen(const std::string& step) const { run(command(step)); }
+  /// Throws unless the step fails.
+  std::string refusal_of(const std::string& step) const { return run("! " + command(step)); }
   void use() const { set("FI_UET_KEY_FILE", path); }
   std::string digits() const { return run("tail -n1 '" + path + "'").substr(0, 64); }
 

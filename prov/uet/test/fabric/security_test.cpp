@@ -140,11 +140,41 @@ TEST(KeyFile, TheToolKeepsItPrivateAndTakesItsStepsOnlyInOrder) {
   key.keygen("--add");
   const std::string second = key.digits();
   EXPECT_ANY_THROW(key.keygen("--add"));
+  EXPECT_THAT(key.refusal_of("--retire"), HasSubstr("--promote is next"));
   key.keygen("--promote");
+  EXPECT_THAT(key.refusal_of("--promote"), HasSubstr("--retire is next"));
   EXPECT_EQ(key.digits(), first);
   key.keygen("--retire");
   EXPECT_EQ(key.digits(), second);
   EXPECT_EQ(run("stat -c %a '" + key.directory + "'/*"), "600\n");
+}
+
+TEST(KeyFile, TheToolRefusesTheModesThatTheProviderDoes) {
+  const MadeKey key;
+  const std::string digits = key.digits();
+  for (const mode_t mode : {0604U, 0602U, 0620U}) {
+    check_errno(chmod(key.path.c_str(), mode), "chmod");
+    refusal_of_key_file(key.path);
+    EXPECT_THAT(key.refusal_of("--add"), HasSubstr("others can change it"));
+    EXPECT_EQ(key.digits(), digits);
+  }
+  check_errno(chmod(key.path.c_str(), 0640), "chmod");
+  key.keygen("--add");
+  EXPECT_EQ(run("stat -c %a '" + key.path + "'"), "640\n");
+}
+
+TEST(KeyFile, TheToolTakesAnyPossibleStepWithBareKeys) {
+  const MadeKey key;
+  const std::string first = key.digits();
+  const std::string second = MadeKey{}.digits();
+  for (const char* step : {"--promote", "--retire"}) {
+    std::ofstream{key.path} << first << '\n' << second << '\n';
+    key.keygen(step);
+    EXPECT_EQ(key.digits(), first) << step;
+  }
+  std::ofstream{key.path} << first << '\n';
+  key.keygen("--add");
+  EXPECT_NE(key.digits(), first);
 }
 
 TEST(KeyFile, ARunningJobFollowsARotationAndOutlastsTheFilesLoss) {
