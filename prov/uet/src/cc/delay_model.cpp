@@ -48,8 +48,6 @@ void DelayModel::Run::add(bool too_long, Duration rtt, double packets, Time now)
 bool DelayModel::add(Duration rtt, double packets, Time now) noexcept {
   base_ = std::min(base_, rtt);
   if (now >= contested_until_) contested_limit_ = {};
-  // Several queues that swing apart need more in them on average, for none to run dry.
-  least_limit_ = now < paths_differ_until_ ? kLeastLimit * 3 / 2 : kLeastLimit;
   learn_longest_path(rtt, packets, now);
   over_limit_.add(rtt > limit(), rtt, packets, now);
   over_calm_.add(rtt > std::max(calm(), drained()), rtt, packets, now);

@@ -18,10 +18,10 @@ class DelayModel {
   Duration marked_target() const noexcept { return base() * 3 / 4; }
   /// The round trip that means congestion by itself. The swing of a CUBIC flow fits between it and the base.
   Duration limit() const noexcept {
-    return std::max({least_limit_, base() * 3 / 2, longest_path_ * 5 / 4, contested_limit_});
+    return std::max({kLeastLimit, base() * 3 / 2, longest_path_ * 5 / 4, contested_limit_});
   }
   /// The round trip that a cut aims for. It is below the base, so that flows which began behind a queue see it go.
-  Duration drained() const noexcept { return std::max(least_limit_ * 3 / 5, std::max(base(), longest_path_) * 7 / 8); }
+  Duration drained() const noexcept { return std::max(kLeastLimit * 3 / 5, std::max(base(), longest_path_) * 7 / 8); }
   /// A longer round trip than this has met a queue, unless switches say so themselves.
   Duration calm() const noexcept { return base() + std::max(base() / 16, (kLeastLimit - base()) / 4); }
 
@@ -56,7 +56,6 @@ class DelayModel {
   void raise(Duration base) noexcept;
 
   Duration base_;
-  Duration least_limit_ = kLeastLimit;
   /// Where paths differ in length, the base is that of the shortest.
   Duration longest_path_{};
   Time longest_path_until_;
