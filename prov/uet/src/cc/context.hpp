@@ -37,7 +37,8 @@ struct Context {
   }
 
   Snapshot snapshot() const noexcept {
-    return {window(), nscc.in_flight(), credit ? credit->balance() : 0, rtt.slow(0), nscc.base_rtt()};
+    return {window(),    nscc.in_flight(), credit ? credit->balance() : 0,
+            rtt.slow(0), nscc.base_rtt(),  nscc.delay_limit()};
   }
 
   const Settings& settings;

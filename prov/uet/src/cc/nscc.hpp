@@ -34,6 +34,7 @@ class Nscc {
   std::size_t ceiling() const noexcept { return static_cast<std::size_t>(ceiling_); }
   std::size_t in_flight() const noexcept { return in_flight_; }
   Duration base_rtt() const noexcept { return delays_.base(); }
+  Duration delay_limit() const noexcept { return delays_.limit(); }
   /// Whether the network has lately taken whole bursts without a queue, so that only the hosts limit the flow.
   bool way_is_fast(Time now) const noexcept;
 

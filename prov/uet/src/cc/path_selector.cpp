@@ -34,6 +34,7 @@ void PathSelector::on_arrival(net::Entropy entropy, bool leads, Time sent, Durat
   Path& taken = path(entropy);
   taken.failures = 0;
   taken.newest_sent = std::max(taken.newest_sent, sent);
+  newest_in_ack_ = std::max(newest_in_ack_, sent);
   if (!leads || !sprays_) return;
   // Any stricter, and all bursts would flock to the emptiest path, and then on to the next.
   if (lateness(sent) > rtt) {

@@ -20,12 +20,13 @@ class PathSelector {
     return sprays_ && now >= paths_[static_cast<std::size_t>(net::Entropy::kQuickest)].rests_until;
   }
 
+  /// For a packet that was sent only once, since a needless resend would make all before it seem late.
   /// `leads` if it was the first of a burst whose path we picked.
   void on_arrival(net::Entropy entropy, bool leads, Time sent, Duration rtt, Time now) noexcept;
   /// How much later than `sent` a packet left that has arrived already.
   Duration lateness(Time sent) const noexcept { return newest_sent_ - sent; }
   /// That was all the arrivals that one ACK told of. They may have come in any order.
-  void on_ack_end(Time newest_sent) noexcept { newest_sent_ = std::max(newest_sent_, newest_sent); }
+  void on_ack_end() noexcept { newest_sent_ = newest_in_ack_; }
   /// When the latest packet left that is known to have come through this path.
   Time newest_through(net::Entropy entropy) const noexcept {
     return paths_[static_cast<std::size_t>(entropy)].newest_sent;
@@ -50,6 +51,7 @@ class PathSelector {
   std::vector<Path> paths_;
   boost::circular_buffer<net::Entropy> earned_;
   Time newest_sent_;
+  Time newest_in_ack_;
   std::size_t turn_;
   std::uint32_t trial_phase_ = 0;
   unsigned early_arrivals_ = 0;

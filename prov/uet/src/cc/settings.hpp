@@ -29,6 +29,7 @@ struct Snapshot {
   std::int64_t credit = 0;
   Duration rtt{};
   Duration base_rtt{};
+  Duration delay_limit{};
 };
 
 }  // namespace uet::cc

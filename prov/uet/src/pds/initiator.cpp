@@ -140,7 +140,7 @@ bool Initiator::on_ack(const wire::View<AckCc>& ack, Duration waited, Time now) 
   for (std::uint64_t bits = selective; bits != 0; bits &= bits - 1) {
     if (Slot* slot = find(sack.base + std::countr_zero(bits))) mark_arrived(*slot, feedback, now);
   }
-  congestion_.paths.on_ack_end(feedback.sent);
+  congestion_.paths.on_ack_end();
   congestion_.nscc.on_ack(feedback, now);
   if (congestion_.credit) congestion_.credit->on_heard();
   if (feedback.marked) ++out_.counters().marks_received;

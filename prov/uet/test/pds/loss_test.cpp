@@ -128,5 +128,21 @@ TEST(Acks, RideWithTheReply) {
   EXPECT_EQ(pair.receiver.counters().acks_bundled, 50U);
 }
 
+TEST(Stall, ANeedlessResendIsNotTakenForPathsOfUnequalLength) {
+  Pair pair{{.paths = 1}, {.congestion{.max_window = 6000}}};
+  ASSERT_TRUE(pair.transfer(100 * kKiB));
+  const Duration limit = pair.sender.congestion_towards(pair.receiver).value().delay_limit;
+  // The path stands still for longer than a timeout, and then delivers in order.
+  Time next = pair.network.now() + 3ms;
+  pair.network.set_rule([&](const sim::Packet& packet) {
+    if (packet.destination != pair.receiver.address()) return sim::Treatment{};
+    next = std::max(next + 150us, pair.network.now());
+    return sim::Treatment{.delay = next - pair.network.now()};
+  });
+  ASSERT_TRUE(pair.transfer(20 * kKiB));
+  EXPECT_GT(pair.receiver.counters().rx_duplicates, 0U);
+  EXPECT_EQ(pair.sender.congestion_towards(pair.receiver).value().delay_limit, limit);
+}
+
 }  // namespace
 }  // namespace uet::test
