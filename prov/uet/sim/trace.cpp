@@ -8,7 +8,8 @@ using wire::View;
 void describe_request(std::ostream& out, const View<wire::Request>& header) {
   using wire::Request;
   out << " request" << (header[Request::kSyn] ? " syn" : "") << (header[Request::kAckRequested] ? " ar" : "");
-  Bytes body = header.rest().subspan(carries_demand(header[Request::kType]) ? wire::CcRequest::kSize - Request::kSize : 0);
+  Bytes body =
+      header.rest().subspan(carries_demand(header[Request::kType]) ? wire::CcRequest::kSize - Request::kSize : 0);
   if (header[Request::kSyn]) body = body.first(body.size() - wire::Opening::kSize);
   const auto request = ses::Request::parse(header[Request::kNextHeader], body);
   if (!request) return;
