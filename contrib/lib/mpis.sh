@@ -4,6 +4,7 @@
 source "${BASH_SOURCE[0]%/*}/conda.sh"
 
 uet_mpirun=$(realpath "${BASH_SOURCE[0]%/*}/../uet-mpirun")
+mpi_launcher=("$uet_mpirun")
 
 # Debian has no Open MPI 5 before release 13, and its MPICH cannot use libfabric.
 install_conda_mpis() { install_from_conda openmpi-5 openmpi=5 && install_from_conda mpich-5 mpich=5; }
@@ -28,5 +29,5 @@ yield_when_idle() {
 # run_four_ranks SLOTS [MPIRUN_OPTION]... PROGRAM: SLOTS is such as host1:2,host2:2.
 run_four_ranks() (
   yield_when_idle
-  "$uet_mpirun" --host "$1" -n 4 --bind-to none "${@:2}" </dev/null
+  "${mpi_launcher[@]}" --host "$1" -n 4 --bind-to none "${@:2}" </dev/null
 )
