@@ -2,6 +2,8 @@
 #ifndef FI_EXT_UET_H
 #define FI_EXT_UET_H
 
+#include <netinet/in.h>
+#include <rdma/fabric.h>
 #include <stdint.h>
 
 /*
@@ -14,6 +16,30 @@
 struct fi_uet_counter {
   const char* name; /* Valid while the provider is loaded. */
   uint64_t value;
+};
+
+/*
+ * The same with an array of struct fi_uet_peer_counter, for each active peer, or for each path that
+ * has carried a request to one. The entries of one peer, or path, are adjacent. Peers come and go,
+ * so the size needed may have grown by the next call.
+ *
+ * These structures never change. Later versions add names, in any position: look a counter up by its name.
+ */
+#define FI_UET_OPT_PEER_COUNTERS (-0x75657402)
+#define FI_UET_OPT_PATH_COUNTERS (-0x75657403)
+
+struct fi_uet_peer_counter {
+  const char* name; /* Valid while the provider is loaded. */
+  uint64_t value;
+  fi_addr_t peer; /* FI_ADDR_NOTAVAIL if it is not in the address vector. */
+  union {
+    struct sockaddr any;
+    struct sockaddr_in v4;
+    struct sockaddr_in6 v6;
+  } address;
+  /* For a path, in host byte order; otherwise 0. */
+  uint16_t source_port;
+  uint16_t entropy;
 };
 
 /*

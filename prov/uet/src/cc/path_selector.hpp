@@ -31,6 +31,10 @@ class PathSelector {
   Time newest_through(net::Entropy entropy) const noexcept {
     return paths_[static_cast<std::size_t>(entropy)].newest_sent;
   }
+  /// Whether it has timed out, or lost more than one burst, since a packet last came through it.
+  bool is_failing(net::Entropy entropy) const noexcept {
+    return paths_[static_cast<std::size_t>(entropy)].failures > 1;
+  }
   /// A mark, or a trim that another path might have avoided.
   void on_congestion(net::Entropy entropy, Duration rtt, Time now) noexcept;
   void on_loss(net::Entropy entropy, Duration rtt, Time now) noexcept;

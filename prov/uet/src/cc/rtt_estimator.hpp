@@ -28,6 +28,7 @@ class RttEstimator {
 
   /// A round trip that is `deviations` slower than usual.
   Duration slow(int deviations) const noexcept { return smoothed_ + deviations * deviation_; }
+  bool measured() const noexcept { return measured_; }
   Duration latest() const noexcept { return latest_; }
 
  private:

@@ -44,8 +44,10 @@ void Dispatcher::dispatch(const net::Packet& packet, Time now) noexcept {
     if (sender_ != nullptr) return sender_->fail_for_memory(now);
     ++counters.out_of_memory;
   }
-  if (outcome == Outcome::kMalformed) ++counters.rx_malformed;
-  if (outcome == Outcome::kStray) ++counters.rx_stray;
+  if (outcome == Outcome::kTaken) return;
+  const pds::Tally::Counter reason = outcome == Outcome::kMalformed ? &Counters::rx_malformed : &Counters::rx_stray;
+  ++(counters.*reason);
+  if (sender_ != nullptr) ++(sender_->tally().peer().*reason);
 }
 
 Outcome Dispatcher::route(const net::Packet& packet, Time now) {
@@ -137,6 +139,7 @@ Outcome Dispatcher::on_trimmed(const net::Packet& packet) {
     return Outcome::kStray;
   }
   ++context_.counters.trims_received;
+  if (Peer* peer = peers_.find(link.peer)) ++peer->tally().peer().trims_received;
   context_.out.send_nack(link, packet.trim == net::Trim::kLastHop ? NackCode::kTrimmedLastHop : NackCode::kTrimmed,
                          (*header)[Request::kPsn], (*header)[Request::kRetransmitted]);
   return Outcome::kTaken;

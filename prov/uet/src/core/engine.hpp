@@ -47,6 +47,8 @@ class Engine : private ses::Outboxes {
   bool closed() const noexcept { return context_.leaving && peers_.empty() && !holds_datagrams(); }
 
   const Counters& counters() const noexcept { return context_.counters; }
+  /// The same with all the levels, and those of the peers.
+  Inspection inspect(InspectionLimits limits, Time now);
   /// Nothing unless we are sending to `peer`.
   std::optional<cc::Snapshot> congestion_towards(const net::Address& peer) noexcept;
 

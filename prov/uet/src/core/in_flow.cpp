@@ -9,8 +9,10 @@ using wire::ControlType;
 using wire::NackCode;
 using wire::Opening;
 
-InFlow::InFlow(Context& context, const net::Address& from, const wire::View<Opening>& opening, Time now)
+InFlow::InFlow(Context& context, pds::Tally& tally, const net::Address& from, const wire::View<Opening>& opening,
+               Time now)
     : context_{context},
+      tally_{tally},
       from_{from},
       incarnation_{opening[Opening::kIncarnation]},
       flow_{opening[Opening::kFlow]},
@@ -54,7 +56,7 @@ Time InFlow::ack_deadline() const noexcept {
 
 pds::Target& InFlow::open(PdcTable::Lease lease, wire::PdcId remote, wire::Psn start, pds::Mode mode, Time now) {
   const pds::Link link{from_, lease.id(), remote};
-  pdcs_.push_back({std::move(lease), {link, start, mode, context_.out}});
+  pdcs_.push_back({std::move(lease), {link, start, mode, context_.out, tally_}});
   context_.closed_pdcs.reserve(pds::ClosedPdcs::name(from_, incarnation_, remote, start), now);
   context_.closed_pdcs.reserve(pds::ClosedPdcs::name(link), now);
   context_.closed_pdcs.reserve(pds::ClosedPdcs::name(from_, incarnation_, flow_), now);

@@ -22,7 +22,8 @@ struct RequestPacket {
 /// One flow from a peer: the PDCs that it has opened to us, and the packets that came before their turn.
 class InFlow final : private cc::Claimant {
  public:
-  InFlow(Context& context, const net::Address& from, const wire::View<wire::Opening>& opening, Time now);
+  InFlow(Context& context, pds::Tally& tally, const net::Address& from, const wire::View<wire::Opening>& opening,
+         Time now);
   ~InFlow() override;
   InFlow(const InFlow&) = delete;
   InFlow& operator=(const InFlow&) = delete;
@@ -61,6 +62,7 @@ class InFlow final : private cc::Claimant {
   /// Drops the PDCs, so that the peer's next packet on one fails its flow.
   void abort(ses::Status status, Time now);
   bool ended() const noexcept { return pdcs_.empty(); }
+  void inspect(PeerCounters& counters, Time now) const noexcept;
 
  private:
   struct Pdc {
@@ -85,6 +87,7 @@ class InFlow final : private cc::Claimant {
   void close_if(auto matches, ses::Status status, Time now);
 
   Context& context_;
+  pds::Tally& tally_;
   net::Address from_;
   std::uint64_t incarnation_;
   std::uint32_t flow_;

@@ -54,12 +54,14 @@ class OutFlow {
   void abort(ses::Status status, Time now);
   bool ended() const noexcept;
   cc::Snapshot snapshot() const noexcept { return congestion_.snapshot(); }
+  const cc::PathSelector& paths() const noexcept { return congestion_.paths; }
+  void inspect(PeerCounters& counters, Time now) const noexcept;
 
  private:
   struct Pdc {
     Pdc(PdcTable::Lease id, const net::Address& peer, wire::Psn start, pds::Mode mode, cc::Context& congestion,
-        pds::Transmitter& out, Time now) noexcept
-        : lease{std::move(id)}, initiator{{peer, lease.id()}, start, mode, congestion, out, now} {}
+        pds::Transmitter& out, pds::Tally& tally, Time now) noexcept
+        : lease{std::move(id)}, initiator{{peer, lease.id()}, start, mode, congestion, out, tally, now} {}
 
     PdcTable::Lease lease;
     pds::Initiator initiator;

@@ -39,7 +39,7 @@ void OutFlow::transmit(pds::Target* ack_for, Time now) {
       without_id_since_ = kNever;
       if (congestion_.credit && !pdcs_[0] && !pdcs_[1]) congestion_.credit->begin_epoch(congestion_.nscc.window());
       pdc(lane).emplace(context_.pdcs.lease(peer_), address_, wire::Psn{context_.random()}, mode(), congestion_,
-                        context_.out, now);
+                        context_.out, peer_.tally(), now);
       pdc(lane)->first_sequence = outbox_.packer().oldest_sequence();
     }
   }
@@ -110,7 +110,7 @@ void OutFlow::wait_for_credit(Time now) {
     if (initiator.empty()) queue_next(lane, now);
     if (initiator.opening()) continue;
     if (starved_since_ == kNever) {
-      ++context_.counters.credit_waits;
+      peer_.tally().count(&Counters::credit_waits);
       starved_since_ = now;
       next_credit_request_ = now + initiator.retransmit_timeout();
     } else if (now >= next_credit_request_) {
@@ -169,14 +169,14 @@ std::size_t OutFlow::send_packet(Lane lane, pds::Target* ack_for, Time now) {
 bool OutFlow::find_burst(Lane lane, std::size_t size, Time now) noexcept {
   pds::Transmitter& out = context_.out;
   if (pdc(lane)->initiator.seeks_lost_target()) {
-    out.begin_burst(address_, net::Entropy::kListeningPort, 0);
+    out.begin_burst(address_, net::Entropy::kListeningPort, 0, &peer_.tally());
     return false;
   }
   if (out.burst_takes(size)) return false;
   const bool lone = lane == Lane::kSmall && outbox_.packer().depth() <= 2 && !sprays_each_packet_ &&
                     congestion_.paths.prefers_quickest(now);
   out.begin_burst(address_, lone ? net::Entropy::kQuickest : congestion_.paths.pick(now),
-                  sprays_each_packet_ ? 0 : congestion_.burst_size(now));
+                  sprays_each_packet_ ? 0 : congestion_.burst_size(now), &peer_.tally());
   return !lone;
 }
 

@@ -1,3 +1,4 @@
+// The flows of a Peer: opening, advancing and ending them.
 #include "core/peer.hpp"
 
 #include "util/memory.hpp"
@@ -5,20 +6,13 @@
 namespace uet::core {
 namespace {
 
-constexpr unsigned kMostOpeningsOfStranger = 4;
 constexpr unsigned kMostPdcsOfPeer = 256;
-/// What we may keep for a message or a held packet, besides its payload.
-constexpr std::uint64_t kStatePerFragment = 512;
 
 }  // namespace
 
 Peer::Peer(Context& context, const net::Address& address, bool trusted, Time now)
     : context_{context}, address_{address}, vigil_{now} {
-  if (!trusted) {
-    context.introductions.refund_all_if_unused();
-    context.out.allowances().impose(address);
-    stranger_ = Stranger{now, now};
-  }
+  if (!trusted) distrust(now);
   ++context.counters.active_peers;
 }
 
@@ -31,38 +25,17 @@ Peer::~Peer() {
   --context_.counters.active_peers;
 }
 
-void Peer::on_stranger_heard(std::size_t packet_size, Time now) noexcept {
-  context_.out.allowances().earn(address_, packet_size);
-  if (now < stranger_->next_challenge) return;
-  stranger_->next_challenge = now + pds::backoff(pds::kMinRetransmitTimeout, now - stranger_->first_heard);
-  context_.introductions.challenge(address_);
-}
-
-bool Peer::admit_from_stranger(const ses::Request& request) noexcept {
-  bool fetches = false;
-  std::uint64_t cost = 0;
-  std::optional<ses::Sequence> message = stranger_->last_message;
-  request.for_each([&](const ses::Fragment& fragment) {
-    fetches = fetches || fragment.envelope.fetches();
-    cost += kStatePerFragment + fragment.payload.size();
-    // Any packet of a message may make us find room for all of it.
-    if (std::exchange(message, fragment.envelope.sequence) != fragment.envelope.sequence) {
-      cost += std::min(fragment.envelope.payload_size(), ses::kMaxMessageSize);
-    }
-  });
-  if (fetches || !context_.introductions.charge(cost)) return false;
-  stranger_->charged += cost;
-  stranger_->last_message = message;
-  return true;
-}
-
 OutFlow& Peer::open_out_flow(Time now) {
-  if (out_flow() == nullptr) out_ = std::make_unique<OutFlow>(context_, *this, address_, closing_, now);
+  if (out_flow() != nullptr) return *out_;
+  tally_.open_paths(context_.out.sink().entropy_count());
+  out_ = std::make_unique<OutFlow>(context_, *this, address_, closing_, now);
   return *out_;
 }
 
 RudiFlow& Peer::open_rudi_flow(Time now) {
-  if (!rudi_) rudi_ = std::make_unique<RudiFlow>(context_, address_, now);
+  if (rudi_) return *rudi_;
+  tally_.open_paths(context_.out.sink().entropy_count());
+  rudi_ = std::make_unique<RudiFlow>(context_, tally_, address_, now);
   return *rudi_;
 }
 
@@ -85,7 +58,7 @@ bool Peer::may_open(const wire::View<wire::Opening>& opening) noexcept {
   // The opening may be the stale one, or forged, so only the process that has the address can settle this.
   bool contested = false;
   for (InFlow& flow : in_) contested = flow.contest(opening[wire::Opening::kIncarnation]) || contested;
-  return !contested && (stranger_ ? stranger_->openings < kMostOpeningsOfStranger : pdcs_held < kMostPdcsOfPeer) &&
+  return !contested && (stranger_ ? stranger_may_open() : pdcs_held < kMostPdcsOfPeer) &&
          context_.pdcs.has_room_for(*this);
 }
 
@@ -101,7 +74,7 @@ Peer::Inbound Peer::open_target(const wire::View<wire::Opening>& opening, wire::
     in_.remove_if([&](const InFlow& each) { return &each == flow; });
     flow = nullptr;
   }
-  if (flow == nullptr) flow = &in_.emplace_front(context_, address_, opening, now);
+  if (flow == nullptr) flow = &in_.emplace_front(context_, tally_, address_, opening, now);
   return {flow, &flow->open(context_.pdcs.lease(*this), remote, start, mode, now)};
 }
 
@@ -183,53 +156,6 @@ void Peer::fail(ses::Status status, Time now) noexcept {
   rudi_.reset();
   abort_in_flows(status, now);
   out_of_memory_ = false;
-}
-
-void Peer::watch(Time now) noexcept {
-  const bool waits = is_awaited();
-  if (!waits && std::ranges::none_of(in_, [&](const InFlow& flow) { return flow.is_overdue(now); }))
-    return vigil_.rest();
-
-  switch (vigil_.advance(now, !waits, [&](Duration within) { return was_refused(within); })) {
-    case Vigil::Finding::kNothing:
-      break;
-    case Vigil::Finding::kLongSilence: {
-      const ses::Status cause = cause_of_silence(context_.out.sink(), address_, vigil_.silence(now));
-      context_.services.sink->warn(address_, cause == ses::Status::kPeerTimeout
-                                                 ? "operations have waited 5 s for an answer"
-                                                 : ses::cause_of(cause));
-      break;
-    }
-    case Vigil::Finding::kAskAgain:
-      // RUDI asks often enough by itself.
-      if (out_) out_->send_keep_alives(true, now);
-      for (InFlow& flow : in_) flow.send_keep_alives(now);
-      break;
-    case Vigil::Finding::kGone:
-      fail(ses::Status::kPeerGone, now);
-      closing_.clear();
-      vigil_.rest();
-      break;
-  }
-}
-
-/// A peer that has never been heard may only be late. With a key, nothing unauthenticated may end a connection.
-bool Peer::was_refused(Duration within) noexcept {
-  if (context_.config.security.keys || !(heard_ || context_.introductions.has_met(address_))) return false;
-  return std::ranges::any_of(context_.out.sink().refusals(address_), [&](const net::Refusal& refusal) {
-    return refusal.cause == net::Refusal::Cause::kClosedPort && refusal.age < within && has_sent(refusal.quote);
-  });
-}
-
-bool Peer::has_sent(Bytes quote) noexcept {
-  using wire::ForwardHeader;
-  const auto header = *wire::View<ForwardHeader>::parse(quote);
-  if (header[ForwardHeader::kType] == wire::PdsType::kRudiRequest) {
-    return rudi_ && rudi_->has_in_flight((*wire::View<wire::Rudi>::parse(quote))[wire::Rudi::kPacketId]);
-  }
-  const pds::Target* target = find_target(header[ForwardHeader::kSourcePdc]).target;
-  if (target != nullptr) return target->link().remote == header[ForwardHeader::kDestinationPdc];
-  return out_ && out_->has_sent(header);
 }
 
 void Peer::leave(Time now) {

@@ -4,6 +4,7 @@
 #include <boost/intrusive/set.hpp>
 
 #include "core/in_flow.hpp"
+#include "core/inspection.hpp"
 #include "core/out_flow.hpp"
 #include "core/rudi_flow.hpp"
 #include "core/vigil.hpp"
@@ -38,6 +39,8 @@ class Peer : public ReadyHook, public TimerHook, public PdcHolder {
   void on_heard(const net::Packet& packet, Time now) noexcept {
     vigil_.on_heard(now - packet.waited);
     heard_ = true;
+    ++tally_.peer().rx_packets;
+    tally_.peer().rx_bytes += packet.bytes.size();
     if (stranger_) [[unlikely]]
       on_stranger_heard(packet.bytes.size(), now);
   }
@@ -72,6 +75,11 @@ class Peer : public ReadyHook, public TimerHook, public PdcHolder {
   /// Gives up what we have not delivered, and closes the PDCs of both directions.
   void leave(Time now);
 
+  pds::Tally& tally() noexcept { return tally_; }
+  /// All but what was sent, which is kept by path.
+  PeerCounters counters(Time now) const noexcept;
+  PeerReport report(bool with_paths, Time now) const;
+
   /// When the engine will next advance it.
   Time scheduled = kNever;
 
@@ -84,6 +92,8 @@ class Peer : public ReadyHook, public TimerHook, public PdcHolder {
     std::optional<ses::Sequence> last_message;
   };
 
+  void distrust(Time now);
+  bool stranger_may_open() const noexcept;
   void on_stranger_heard(std::size_t packet_size, Time now) noexcept;
   bool admit_from_stranger(const ses::Request& request) noexcept;
   Time advance_flows(Time now);
@@ -101,6 +111,7 @@ class Peer : public ReadyHook, public TimerHook, public PdcHolder {
   bool heard_ = false;
   bool out_of_memory_ = false;
   Vigil vigil_;
+  pds::Tally tally_{context_.counters};
   std::list<ClosingPdc> closing_;
   std::list<InFlow> in_;
   std::unique_ptr<OutFlow> out_;

@@ -24,8 +24,12 @@ std::optional<RudiResponse> RudiResponse::parse(const net::Packet& packet) noexc
                       .data = response->rest().first((*response)[DataResponse::kPayloadLength])};
 }
 
-RudiFlow::RudiFlow(Context& context, const net::Address& peer, Time now) noexcept
-    : context_{context}, peer_{peer}, max_payload_{context.packet_size(peer) - kHeaderSize}, last_heard_{now} {}
+RudiFlow::RudiFlow(Context& context, pds::Tally& tally, const net::Address& peer, Time now) noexcept
+    : context_{context},
+      tally_{tally},
+      peer_{peer},
+      max_payload_{context.packet_size(peer) - kHeaderSize},
+      last_heard_{now} {}
 
 bool RudiFlow::carries(const ses::AccessRequest& request) noexcept {
   return request.idempotent && (request.access == ses::Access::kRead || request.access == ses::Access::kWrite) &&
@@ -115,14 +119,14 @@ void RudiFlow::send(Packet& packet, Time now) {
   const bool again = packet.resend_at != Time{};
   packet.resend_at = now + pds::backoff(rtt_.slow(4) + pds::kMinRetransmitTimeout, now - packet.first_sent);
   ++context_.counters.idempotent_packets;
-  if (again) ++context_.counters.retransmits;
+  if (again) tally_.count(&Counters::retransmits);
 
   ses::Envelope envelope = packet.operation->envelope;
   envelope.address += packet.offset;
   envelope.length = packet.length;
   const std::size_t size = kHeaderSize + envelope.payload_size();
   pds::Transmitter& out = context_.out;
-  if (!out.burst_takes(size)) out.begin_burst(peer_, out.rotate_entropy(), net::kMaxBurstBytes);
+  if (!out.burst_takes(size)) out.begin_burst(peer_, out.rotate_entropy(), net::kMaxBurstBytes, &tally_);
   const MutableBytes room = wire::Builder<Rudi>{}
                                 .set(Rudi::kType, wire::PdsType::kRudiRequest)
                                 .set(Rudi::kNextHeader, wire::NextHeader::kStandardRequest)

@@ -22,7 +22,7 @@ struct RudiResponse {
 /// RUDI has no congestion control, so a small fixed window stands in for it.
 class RudiFlow {
  public:
-  RudiFlow(Context& context, const net::Address& peer, Time now) noexcept;
+  RudiFlow(Context& context, pds::Tally& tally, const net::Address& peer, Time now) noexcept;
 
   static bool carries(const ses::AccessRequest& request) noexcept;
   /// False if too many operations are open.
@@ -38,6 +38,7 @@ class RudiFlow {
   void let_go(const ses::CookieFilter& matches) noexcept;
   /// Ends every operation. The flow takes nothing afterwards.
   void fail(ses::Status status) noexcept;
+  void inspect(PeerCounters& counters, Time now) const noexcept;
 
  private:
   struct Operation {
@@ -64,6 +65,7 @@ class RudiFlow {
   void complete(const Operation& operation, ses::Status status) const noexcept;
 
   Context& context_;
+  pds::Tally& tally_;
   net::Address peer_;
   std::size_t max_payload_;
   cc::RttEstimator rtt_;

@@ -75,9 +75,11 @@ void Domain::bind(fid_t object, std::uint64_t flags) {
   event_queue_ = Ref{*queue};
 }
 
-void Domain::stop_helper() noexcept {
-  // A child that was made without the handlers of fork has the object on its list, but not the thread.
-  if (getpid() == process_) helper_.stop();
+void Domain::stop_threads() noexcept {
+  // A child that was made without the handlers of fork has the object on its list, but not the threads.
+  if (getpid() != process_) return;
+  helper_.stop();
+  publisher_.stop();
 }
 
 std::shared_ptr<const net::EntropyPorts> Domain::entropy_ports(const net::Ip& ip, const Settings& settings) {

@@ -14,6 +14,7 @@
 #include "fabric/settings.hpp"
 #include "fabric/triggers.hpp"
 #include "net/udp/udp_datapath.hpp"
+#include "stats/publisher.hpp"
 
 namespace uet::fabric {
 
@@ -37,7 +38,8 @@ class Domain : public Object<Domain, fid_domain> {
   ProgressSet& drivers() noexcept { return drivers_; }
   RegionTable& regions() noexcept { return regions_; }
   HelperThread& helper() noexcept { return helper_; }
-  void stop_helper() noexcept;
+  stats::Publisher& publisher() noexcept { return publisher_; }
+  void stop_threads() noexcept;
   /// For the objects that are bound to one of ours.
   void check_owns(const auto& object, Origin origin = Origin{}) const {
     if (&object.domain() != this) fail(FI_EDOMAIN, "the object belongs to another domain", origin);
@@ -56,6 +58,7 @@ class Domain : public Object<Domain, fid_domain> {
   std::mutex entropy_mutex_;
   HashMap<net::Address, std::weak_ptr<const net::EntropyPorts>> entropy_ports_;
   pid_t process_ = getpid();
+  stats::Publisher publisher_;
   HelperThread helper_;
   Triggers triggers_{helper_};
   Registration<Domain> registration_{*this};

@@ -93,6 +93,9 @@ Driver::~Driver() {
   } catch (const std::bad_alloc&) {
     // The peers find out by their timeouts.
   }
+  lock.unlock();
+  listing_.reset();
+  lock.lock();
   engine_.reset();
 }
 
@@ -200,13 +203,6 @@ void Driver::hand_over() {
   last_poll_.store({}, std::memory_order_relaxed);
   flush(call.now);
   if (!helper_alarm_) helper_.wake();
-}
-
-Counters Driver::counters() {
-  const Call call{*this};
-  Counters counters = engine_->counters();
-  datapath_->report(counters);
-  return counters;
 }
 
 bool Driver::just_polled(Time now) const noexcept { return now - last_poll_.load(std::memory_order_relaxed) < kTick; }

@@ -9,6 +9,7 @@
 #include "core/config.hpp"
 #include "fabric/shared_receives.hpp"
 #include "net/datapath.hpp"
+#include "stats/publisher.hpp"
 
 namespace uet::core {
 class Engine;
@@ -64,7 +65,9 @@ class Driver final : public Receiver {
   /// The caller is about to sleep, so the helper thread should take over now.
   void hand_over();
 
-  Counters counters();
+  core::Inspection inspect(core::InspectionLimits limits);
+  /// Shows it to uet-stat until it has closed.
+  void list(stats::Publisher& publisher, const std::string& interface, bool wants_summary);
   /// Holds off the client's sink while the result lives.
   [[nodiscard]] std::unique_lock<std::mutex> pause() { return std::unique_lock{mutex_}; }
 
@@ -96,6 +99,7 @@ class Driver final : public Receiver {
   void flush(Time now);
   void release_packets(Time now) noexcept;
   Time deadline() const noexcept;
+  core::Inspection inspect(core::InspectionLimits limits, std::unique_lock<std::mutex> lock);
   void drain(std::unique_lock<std::mutex>& lock);
 
   SharedReceives* shared_;
@@ -120,6 +124,7 @@ class Driver final : public Receiver {
   Time next_release_ = kNever;
   /// While the helper is in charge: when it will look again, unless a packet or we wake it.
   std::optional<Time> helper_alarm_;
+  std::optional<stats::Listing> listing_;
 };
 
 }  // namespace uet::fabric

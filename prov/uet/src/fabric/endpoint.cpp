@@ -7,6 +7,7 @@
 #include "fabric/copy_out.hpp"
 #include "fabric/messaging.hpp"
 #include "fabric/rma.hpp"
+#include "fabric/statistics.hpp"
 #include "net/socket_address.hpp"
 
 namespace uet::fabric {
@@ -180,17 +181,9 @@ void Endpoint::set_op_flags(std::uint64_t flags) {
 
 int Endpoint::get_option(int level, int name, void* value, std::size_t* size) const {
   if (level != FI_OPT_ENDPOINT) return -FI_ENOPROTOOPT;
-  const auto answer = [&](const auto& result) {
-    return copy_out(&result, sizeof result, value, required(size)) ? 0 : -FI_ETOOSMALL;
-  };
-  if (name == FI_OPT_MIN_MULTI_RECV) return answer(min_multi_receive());
-  if (name != FI_UET_OPT_COUNTERS) return -FI_ENOPROTOOPT;
-  const Counters counters = transport().counters();
-  std::array<fi_uet_counter, kNamedCounters.size()> named{};
-  std::ranges::transform(kNamedCounters, named.begin(), [&](const NamedCounter& counter) {
-    return fi_uet_counter{counter.name, counters.*counter.value};
-  });
-  return answer(named);
+  if (name != FI_OPT_MIN_MULTI_RECV) return get_statistics(transport(), name, value, size);
+  const std::size_t least = min_multi_receive();
+  return copy_out(&least, sizeof least, value, required(size)) ? 0 : -FI_ETOOSMALL;
 }
 
 int Endpoint::set_option(int level, int name, const void* value, std::size_t size) {

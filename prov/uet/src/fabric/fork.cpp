@@ -37,7 +37,7 @@ void after_fork_in_child() noexcept {
   ses::reset_atomic_locks();
   Registration<ClosedInChild>::thaw_and_forget([](ClosedInChild& sockets) { sockets.close(); });
   Registration<Fabric>::thaw_and_forget();
-  Registration<Domain>::thaw_and_forget();
+  Registration<Domain>::thaw_and_forget([](Domain& domain) { domain.publisher().close_in_child(); });
 }
 
 }  // namespace

@@ -19,7 +19,7 @@ int fabric_entry(fi_fabric_attr* attr, fid_fabric** fabric, void* context) noexc
 
 /// Runs at exit, when the application may have left anything open.
 void cleanup_entry() noexcept {
-  Registration<Domain>::for_each([](Domain& domain) { domain.stop_helper(); });
+  Registration<Domain>::for_each([](Domain& domain) { domain.stop_threads(); });
 }
 
 }  // namespace

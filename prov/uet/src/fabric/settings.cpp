@@ -53,6 +53,8 @@ void for_each_choice(Settings& settings, auto visit) {
         settings.classes.trimming);
   visit({"crc", "yes ends each packet with a CRC-32C, unless a key protects it; all peers must agree (default: no)"},
         kYesOrNo, settings.core.security.crc);
+  visit({"summary", "yes prints the counters of each endpoint when it closes or the process exits (default: no)"},
+        kYesOrNo, settings.summary);
 }
 
 /// Calls `visit(setting, range, field)` for each setting that is a quantity.

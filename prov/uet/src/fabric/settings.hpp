@@ -24,6 +24,7 @@ struct Settings {
   std::vector<std::string> interfaces;
   std::optional<PortRange> port_range;
   unsigned entropy_ports = 32;
+  bool summary = false;
   net::TrafficClasses classes;
   core::Config core;
 };

@@ -83,9 +83,9 @@ void Transport::bind(AddressVector& addresses) {
   addresses_ = Ref{addresses};
 }
 
-Counters Transport::counters() {
+core::Inspection Transport::inspect(core::InspectionLimits limits) {
   const std::scoped_lock lock{mutex_};
-  return driver_ ? driver_->counters() : Counters{};
+  return driver_ ? driver_->inspect(limits) : core::Inspection{};
 }
 
 void Transport::enable(Side* transmit, Side* receive, SharedReceives* shared) {
@@ -133,6 +133,7 @@ void Transport::start_driver(SharedReceives* shared) {
     if (granted_->caps & (FI_RMA | FI_ATOMIC)) domain_.regions().attach(*driver_);
     domain_.drivers().add(*driver_, this);
     driver_->start();
+    driver_->list(domain_.publisher(), domain_.name(), settings_.summary);
   } catch (...) {
     stop_driver();
     throw;
@@ -191,7 +192,7 @@ void Transport::accessed(const ses::RemoteAccess& access) noexcept {
   if (access.region_owner) static_cast<MemoryRegion*>(access.region_owner)->count(access);
 }
 
-bool Transport::knows(const net::Address& peer) noexcept { return addresses_->table().index_of(peer).has_value(); }
+bool Transport::knows(const net::Address& peer) noexcept { return index_of(peer) != FI_ADDR_NOTAVAIL; }
 
 bool Transport::is_full() noexcept {
   return std::ranges::any_of(receivers_, [](const Side* side) { return side && !side->takes_more(); });

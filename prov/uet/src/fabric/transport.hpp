@@ -25,7 +25,11 @@ class Transport final : private Driver::Client {
   net::Address name() const noexcept { return name_; }
   void set_name(const void* address, std::size_t size);
   void bind(AddressVector& addresses);
-  Counters counters();
+  core::Inspection inspect(core::InspectionLimits limits);
+  /// FI_ADDR_NOTAVAIL for a stranger. There must be an address vector.
+  fi_addr_t index_of(const net::Address& peer) const noexcept {
+    return addresses_->table().index_of(peer).value_or(FI_ADDR_NOTAVAIL);
+  }
 
   /// The side lives as long as the transport, since operations that it has begun may outlast its context.
   Side& add_side();

@@ -23,6 +23,8 @@ class Datapath : public PacketSink {
   /// How long ago that batch reached this host. Asking may cost a system call.
   virtual Duration waited() const noexcept = 0;
   virtual Address address() const noexcept = 0;
+  /// Throws std::system_error.
+  virtual std::uint16_t source_port(Entropy entropy) const = 0;
   /// One of them is readable when `receive` has something. They never change.
   virtual std::span<const int> wait_fds() const noexcept = 0;
   /// How many bytes can wait for `receive` before some are dropped.

@@ -28,12 +28,13 @@ T& append_to(boost::circular_buffer<T>& ring) {
 
 }  // namespace
 
-Initiator::Initiator(const Link& link, Psn start, Mode mode, cc::Context& congestion, Transmitter& out,
+Initiator::Initiator(const Link& link, Psn start, Mode mode, cc::Context& congestion, Transmitter& out, Tally& tally,
                      Time now) noexcept
     : link_{link},
       mode_{mode},
       congestion_{congestion},
       out_{out},
+      tally_{tally},
       start_{start},
       base_{start},
       cumulative_{start - 1},
@@ -92,7 +93,7 @@ wire::Builder<wire::CcRequest> Initiator::send_queued(std::size_t size, net::Ent
   slot.last_sent = now;
   if (!again) slot.first_sent = now;
   if (slot.sends < UINT8_MAX) ++slot.sends;
-  if (again) ++out_.counters().retransmits;
+  if (again) tally_.count(&Counters::retransmits);
   --queued_;
   must_send_ = false;
   ack_requested_ = false;
@@ -143,8 +144,8 @@ bool Initiator::on_ack(const wire::View<AckCc>& ack, Duration waited, Time now) 
   congestion_.paths.on_ack_end();
   congestion_.nscc.on_ack(feedback, now);
   if (congestion_.credit) congestion_.credit->on_heard();
-  if (feedback.marked) ++out_.counters().marks_received;
-  if (feedback.penalty > 0) ++out_.counters().penalties_received;
+  if (feedback.marked) tally_.count(&Counters::marks_received);
+  if (feedback.penalty > 0) tally_.count(&Counters::penalties_received);
 
   if (selective != 0) find_losses_by_entropy(sack, now);
   if (ack[AckCc::kAnswersProbe]) {
@@ -166,7 +167,7 @@ Fate Initiator::on_nack(const wire::View<wire::Nack>& nack, Time now) noexcept {
   const Psn psn = nack[wire::Nack::kPsn];
   if (opening() && psn == start_ - 1) last_heard_ = now;
   if (!psn.within(base_, next_psn())) return Fate::kLives;
-  ++out_.counters().nacks_received;
+  tally_.count(&Counters::nacks_received);
 
   switch (nack[wire::Nack::kCode]) {
     case NackCode::kUnknownPdc:
@@ -186,6 +187,7 @@ Fate Initiator::on_nack(const wire::View<wire::Nack>& nack, Time now) noexcept {
     case NackCode::kNoResponseRoom:
     case NackCode::kNoMessageState:
     case NackCode::kNoResource:
+      tally_.count(&Counters::tx_refused);
       last_progress_ = now;
       paused_until_ = now + std::min(kLongestPause, backoff(congestion_.rtt.slow(0), now - last_arrival_));
       requeue(psn);
@@ -301,13 +303,17 @@ std::optional<Duration> Initiator::measure(const wire::View<AckCc>& ack, Time ar
 
   const bool resend_arrived = ack[AckCc::kRetransmitted];
   if (resend_arrived) newest_arrived_ = std::max(newest_arrived_, slot->order);
-  if (ack[AckCc::kMarked]) congestion_.paths.on_congestion(slot->entropy, congestion_.rtt.slow(0), arrival);
+  if (ack[AckCc::kMarked]) {
+    ++tally_.path(slot->entropy).marks_received;
+    congestion_.paths.on_congestion(slot->entropy, congestion_.rtt.slow(0), arrival);
+  }
   if (resend_arrived && slot->sends != 2) return std::nullopt;
 
   const Time sent = resend_arrived ? slot->last_sent : slot->first_sent;
   const Duration elapsed = arrival - sent;
   const Duration service = (service_time - 1) * kServiceTimeUnit;
   if (elapsed <= service) return std::nullopt;
+  tally_.path(slot->entropy).rtt_ns = (elapsed - service).count();
   ack_delay_ = std::clamp(service, ack_delay_ / 2, kAckDelay);
   // The timers allow for a delayed ACK by themselves, but not for a slow receiver.
   congestion_.rtt.add(elapsed - std::min(service, kAckDelay));

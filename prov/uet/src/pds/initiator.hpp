@@ -20,7 +20,8 @@ enum class Fate : std::uint8_t {
 /// The sending end of a PDC: it numbers packets, and tracks each until it has arrived and been answered.
 class Initiator {
  public:
-  Initiator(const Link& link, wire::Psn start, Mode mode, cc::Context& congestion, Transmitter& out, Time now) noexcept;
+  Initiator(const Link& link, wire::Psn start, Mode mode, cc::Context& congestion, Transmitter& out, Tally& tally,
+            Time now) noexcept;
   ~Initiator();
   Initiator(const Initiator&) = delete;
   Initiator& operator=(const Initiator&) = delete;
@@ -30,6 +31,8 @@ class Initiator {
   bool empty() const noexcept { return slots_.empty(); }
   /// When the target last showed that it is alive, and is either taking our packets or asking us to wait.
   Time last_progress() const noexcept { return last_progress_; }
+  /// Since when the oldest packet has been unfinished. There must be one.
+  Time oldest_queued() const noexcept { return slots_.front().first_sent; }
   Time last_heard() const noexcept { return last_heard_; }
   Time established() const noexcept { return established_; }
   /// Whether a large packet has been stuck for longer than `time`, in which the target answered small ones.
@@ -126,7 +129,7 @@ class Initiator {
   void find_losses_by_entropy(const Sack& sack, Time now) noexcept;
   void find_old_losses_by_entropy(Time now) noexcept;
   void find_losses_by_probe(const Sack& sack, std::uint16_t opaque, Time now) noexcept;
-  void declare_lost(wire::Psn psn, std::uint64_t Counters::*cause, Time now) noexcept;
+  void declare_lost(wire::Psn psn, Tally::Counter cause, Time now) noexcept;
   void on_trim(const wire::View<wire::Nack>& nack, Time now) noexcept;
   void rewind(wire::Psn expected, bool resend_refused, Time now) noexcept;
   void requeue(wire::Psn psn) noexcept;
@@ -148,6 +151,7 @@ class Initiator {
   Mode mode_;
   cc::Context& congestion_;
   Transmitter& out_;
+  Tally& tally_;
   wire::Psn start_;
   std::size_t range_ = kDefaultRange;
   Time established_ = kNever;

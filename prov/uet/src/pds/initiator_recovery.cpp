@@ -66,10 +66,12 @@ void Initiator::find_losses_by_probe(const Sack& sack, std::uint16_t opaque, Tim
   }
 }
 
-void Initiator::declare_lost(Psn psn, std::uint64_t Counters::*cause, Time now) noexcept {
+void Initiator::declare_lost(Psn psn, Tally::Counter cause, Time now) noexcept {
   Slot& slot = *find(psn);
-  ++(out_.counters().*cause);
+  tally_.count(cause);
+  ++tally_.path(slot.entropy).lost;
   if (cause == &Counters::lost_by_timeout) {
+    ++tally_.path(slot.entropy).lost_by_timeout;
     congestion_.paths.on_timeout(slot.entropy, congestion_.rtt.slow(0), now);
   } else {
     congestion_.paths.on_loss(slot.entropy, congestion_.rtt.slow(0), now);
@@ -83,7 +85,9 @@ void Initiator::on_trim(const wire::View<wire::Nack>& nack, Time now) noexcept {
   Slot* slot = find(psn);
   if (slot == nullptr || slot->state != State::kInFlight || nack[wire::Nack::kRetransmitted] != (slot->sends > 1))
     return;
-  ++out_.counters().lost_by_trim;
+  tally_.count(&Counters::lost_by_trim);
+  ++tally_.path(slot->entropy).lost;
+  ++tally_.path(slot->entropy).lost_by_trim;
   // It is no progress: nothing vouches for it, and a switch may trim the packet every time.
   last_arrival_ = last_heard_ = now;
   if (congestion_.credit) congestion_.credit->on_heard();
@@ -102,7 +106,7 @@ void Initiator::rewind(Psn expected, bool resend_refused, Time now) noexcept {
   if (same_gap && (!resend_refused || now - last_rewind_ < congestion_.rtt.slow(0))) return;
   last_rewind_ = now;
   rewound_to_ = expected;
-  ++out_.counters().rewinds;
+  tally_.count(&Counters::rewinds);
   for (Psn psn = expected; psn < next_psn(); ++psn) requeue(psn);
 }
 
@@ -143,7 +147,9 @@ Time Initiator::response_deadline() const noexcept {
 void Initiator::on_timeout(Time now) noexcept {
   if (oldest_in_flight().order >= newest_arrived_) {
     Slot& oldest = *find(transmissions_.front());
-    ++out_.counters().lost_by_timeout;
+    tally_.count(&Counters::lost_by_timeout);
+    ++tally_.path(oldest.entropy).lost;
+    ++tally_.path(oldest.entropy).lost_by_timeout;
     congestion_.paths.on_timeout(oldest.entropy, congestion_.rtt.slow(0), now);
     congestion_.nscc.on_silence(std::exchange(oldest.size, 0));
     requeue(transmissions_.front().psn);
@@ -195,7 +201,7 @@ void Initiator::send_probe(Psn sack_base, net::Entropy entropy, Time now) noexce
   probes_[opaque % probes_.size()] = {opaque, entropy, last_order_, now};
   auto probe = link_.control(wire::ControlType::kProbe, {});
   probe.set(Control::kAckRequested, true).set(Control::kProbeOpaque, opaque).set(Control::kPayload, sack_base.value());
-  ++out_.counters().probes_sent;
+  tally_.count(&Counters::probes_sent);
   // It must queue behind the packets that it asks about.
   out_.send_control(link_.peer, entropy, probe.bytes(), {}, net::TrafficClass::kData);
 }

@@ -24,7 +24,7 @@ T saturate(std::int64_t value) noexcept {
 
 bool Target::admit(const Arrival& arrival, Time now) {
   if (!in_window(arrival.psn)) {
-    ++out_.counters().rx_stray;
+    tally_.count(&Counters::rx_stray);
     return false;
   }
   if (arrival.mode != mode_) {
@@ -38,7 +38,7 @@ bool Target::admit(const Arrival& arrival, Time now) {
     return false;
   }
 
-  ++out_.counters().rx_duplicates;
+  tally_.count(&Counters::rx_duplicates);
   if (arrival.psn <= cleared_) return false;
   owe_ack(arrival, now);
   const auto kept = kept_.find(arrival.psn);
@@ -73,6 +73,7 @@ void Target::resolve(Psn psn, Bytes response, Time now) {
 }
 
 void Target::refuse(const Arrival& arrival, wire::NackCode code) noexcept {
+  tally_.count(&Counters::rx_refused);
   out_.send_nack(link_, code, arrival.psn, arrival.retransmitted);
 }
 

@@ -28,8 +28,8 @@ struct Arrival {
 /// The receiving end of a PDC: it lets each PSN through once, and acknowledges.
 class Target {
  public:
-  Target(const Link& link, wire::Psn start, Mode mode, Transmitter& out) noexcept
-      : link_{link}, start_{start}, mode_{mode}, out_{out}, received_{start}, cleared_{start - 1} {}
+  Target(const Link& link, wire::Psn start, Mode mode, Transmitter& out, Tally& tally) noexcept
+      : link_{link}, start_{start}, mode_{mode}, out_{out}, tally_{tally}, received_{start}, cleared_{start - 1} {}
 
   const Link& link() const noexcept { return link_; }
   wire::Psn start() const noexcept { return start_; }
@@ -88,6 +88,7 @@ class Target {
   wire::Psn start_;
   Mode mode_;
   Transmitter& out_;
+  Tally& tally_;
   PsnSet received_;
   wire::Psn cleared_;
   std::uint64_t received_bytes_ = 0;

@@ -33,9 +33,10 @@ void Transmitter::send_nack(const Link& link, wire::NackCode code, wire::Psn psn
   send_control(link.peer, rotate_entropy(), nack.bytes());
 }
 
-void Transmitter::begin_burst(const net::Address& to, net::Entropy entropy, std::size_t limit) noexcept {
+void Transmitter::begin_burst(const net::Address& to, net::Entropy entropy, std::size_t limit, Tally* tally) noexcept {
   flush();
   burst_ = {.destination = to, .entropy = entropy};
+  burst_tally_ = tally;
   limit_ = std::min(limit, net::kMaxBurstBytes);
   largest_packet_size_ = wire::kMaxPacketSize;
 }
@@ -72,6 +73,7 @@ void Transmitter::flush() noexcept {
   burst_.size = size;
   burst_.pieces = {pieces.data(), pieces.size()};
   send(burst_, packets_.size());
+  if (burst_tally_ != nullptr) burst_tally_->on_burst(burst_, packets_.size());
   packets_.clear();
   pieces_.clear();
 }

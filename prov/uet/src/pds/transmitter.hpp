@@ -3,7 +3,7 @@
 #include <boost/container/static_vector.hpp>
 
 #include "pds/allowances.hpp"
-#include "util/counters.hpp"
+#include "pds/tally.hpp"
 #include "wire/pds.hpp"
 
 namespace uet::pds {
@@ -57,8 +57,8 @@ class Transmitter {
   void send_nack(const Link& link, wire::NackCode code, wire::Psn psn, bool retransmitted,
                  wire::Psn expected = {}) noexcept;
 
-  /// Starts a burst of at most `limit` bytes, after sending the one before.
-  void begin_burst(const net::Address& to, net::Entropy entropy, std::size_t limit) noexcept;
+  /// Starts a burst of at most `limit` bytes, after sending the one before. `tally` must last until it is sent.
+  void begin_burst(const net::Address& to, net::Entropy entropy, std::size_t limit, Tally* tally = nullptr) noexcept;
   /// Whether a burst is under way that a packet of `size` bytes can join.
   bool burst_takes(std::size_t size) const noexcept;
   net::Entropy burst_entropy() const noexcept { return burst_.entropy; }
@@ -89,6 +89,7 @@ class Transmitter {
   unsigned rotation_ = 0;
 
   net::Burst burst_;
+  Tally* burst_tally_ = nullptr;
   std::size_t limit_ = 0;
   std::size_t largest_packet_size_ = 0;  ///< That the burst can be padded to.
   boost::container::static_vector<Entry, net::kMaxBurstPackets> packets_;

@@ -21,6 +21,7 @@ class Assembler {
   /// Whether no message from `sequence` on, nor the one before it, has begun.
   bool is_short_of(Sequence sequence) const noexcept { return next_ < sequence; }
   bool has_half_messages() const noexcept { return !arriving_.empty(); }
+  std::size_t half_messages() const noexcept { return arriving_.size(); }
   /// Ends the messages that are half here.
   void abandon(Status status);
 

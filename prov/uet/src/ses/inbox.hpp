@@ -59,6 +59,7 @@ class Inbox final : public Handler {
   /// Refuses every message from now on, those that it holds included, so that no sender waits for us.
   void close() noexcept;
 
+  std::size_t posted() const noexcept { return receives_->posted(true).size() + receives_->posted(false).size(); }
   /// Whether a posted receive would take it.
   bool expects(const net::Address& from, const Envelope& envelope) noexcept;
   void begin(Incoming& incoming) override;

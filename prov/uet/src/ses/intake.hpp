@@ -17,6 +17,11 @@ class Intake {
   Inbox& inbox(QueueIndex queue) noexcept { return *inboxes_[queue]; }
   Regions& regions() noexcept { return regions_; }
   void close() noexcept;
+  std::size_t posted_receives() const noexcept {
+    std::size_t count = 0;
+    for (const auto& inbox : inboxes_) count += inbox->posted();
+    return count;
+  }
 
   /// Whether the buffer that the message is for admits its job. If not, that is counted and logged.
   bool admits(const net::Address& from, const Envelope& envelope) noexcept {

@@ -48,6 +48,8 @@ class Outbox {
   /// What counts against the limit of the send queue.
   std::size_t backlog() const noexcept { return std::max(packer_.depth(), reads_) + fenced_.size(); }
   std::size_t deferred() const noexcept { return deferred_.size(); }
+  std::size_t fenced() const noexcept { return fenced_.size(); }
+  std::size_t awaiting() const noexcept { return awaiting_.size(); }
   /// Whether the peer has asked for the payload of a send that is still on its way.
   bool has_early_restarts() const noexcept { return !early_restarts_.empty(); }
   /// Whether it holds or owes a reply or a restart, which the peer waits for.

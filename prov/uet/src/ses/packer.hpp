@@ -26,6 +26,11 @@ class Packer {
 
   /// Bundles and large messages that are on their way.
   std::size_t depth() const noexcept { return bundles_.size() + bulk_.size(); }
+  std::size_t message_count() const noexcept {
+    std::size_t count = bulk_.size();
+    for (const Bundle& bundle : bundles_) count += bundle.record_count - bundle.announcement_count;
+    return count;
+  }
   std::uint64_t unsent_bytes() const noexcept { return unsent_bytes_; }
   /// Every message before this one has been taken in by the receiver.
   Sequence oldest_sequence() const noexcept;

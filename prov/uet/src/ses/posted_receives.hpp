@@ -14,6 +14,8 @@ class PostedReceives {
   PostedReceives(const PostedReceives&) = delete;
   PostedReceives& operator=(const PostedReceives&) = delete;
 
+  std::size_t size() const noexcept { return exact_.size() + wildcards_.size(); }
+
   void push(ReceivePtr receive) noexcept {
     receive->order = ++posted_;
     queue_of(*receive).push(*receive);

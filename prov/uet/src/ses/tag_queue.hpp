@@ -33,6 +33,7 @@ class TagQueue {
   using SourceKey = std::size_t;
 
   bool empty() const noexcept { return entries_.empty(); }
+  std::size_t size() const noexcept { return entries_.size(); }
   auto begin() noexcept { return entries_.begin(); }
   auto end() noexcept { return entries_.end(); }
 

@@ -1,151 +1,84 @@
+// Every statistic, named once. fi_uet(7) explains each. A count only rises; a level falls again.
 #pragma once
 
 #include <array>
 #include <cstdint>
 
+// clang-format off
+/// Kept both for an endpoint and for each of its peers.
+#define UET_COMMON_COUNTERS(COUNT, LEVEL) \
+  COUNT(tx_packets) COUNT(tx_bytes) COUNT(rx_packets) COUNT(rx_bytes) \
+  COUNT(rx_duplicates) COUNT(rx_malformed) COUNT(rx_stray) \
+  COUNT(nacks_received) COUNT(probes_sent) COUNT(retransmits) COUNT(rewinds) \
+  COUNT(lost_by_entropy) COUNT(lost_by_probe) COUNT(lost_by_timeout) COUNT(lost_by_trim) \
+  COUNT(trims_received) COUNT(marks_received) COUNT(penalties_received) COUNT(credit_waits) \
+  COUNT(rx_refused) COUNT(tx_refused) \
+  LEVEL(messages_in_flight) LEVEL(sends_unmatched) LEVEL(replies_awaited) LEVEL(messages_arriving) \
+  LEVEL(unsent_bytes) LEVEL(in_flight_bytes) LEVEL(stalled_ns)
+
+#define UET_ENDPOINT_COUNTERS(COUNT, LEVEL) \
+  COUNT(tx_bursts) COUNT(tx_bundles) COUNT(tx_errors) COUNT(tx_gso_refusals) \
+  COUNT(rx_held) COUNT(rx_placed_bytes) COUNT(rx_staged_bytes) \
+  COUNT(tx_xdp_packets) COUNT(rx_xdp_packets) COUNT(rx_xdp_dropped) COUNT(rx_bad_checksums) \
+  COUNT(rx_wrong_job) COUNT(rx_other_protection) COUNT(rx_bad_crcs) COUNT(rx_unauthentic) COUNT(rx_replays) \
+  COUNT(tss_greetings_sent) COUNT(tss_sessions_opened) COUNT(tss_rekeys) COUNT(tss_errors) \
+  COUNT(acks_sent) COUNT(acks_bundled) COUNT(nacks_sent) COUNT(credits_sent) COUNT(credit_requests) \
+  COUNT(sends_deferred) COUNT(sends_by_rendezvous) COUNT(remote_accesses) COUNT(idempotent_packets) \
+  COUNT(pdcs_opened) COUNT(peer_failures) COUNT(keep_alives_sent) COUNT(icmp_errors) \
+  COUNT(challenges_sent) COUNT(tx_withheld) COUNT(out_of_memory) COUNT(rx_socket_drops) \
+  LEVEL(xdp_queues) LEVEL(xdp_zero_copy_queues) LEVEL(tss_sessions) LEVEL(open_pdcs) LEVEL(active_peers) \
+  LEVEL(held_bytes) LEVEL(unexpected_messages) LEVEL(unexpected_bytes) LEVEL(posted_receives) LEVEL(receiver_full)
+
+#define UET_PEER_COUNTERS(COUNT, LEVEL) \
+  LEVEL(window_bytes) LEVEL(credit_bytes) LEVEL(rtt_ns) LEVEL(base_rtt_ns) LEVEL(silent_ns)
+
+#define UET_PATH_COUNTERS(COUNT, LEVEL) \
+  COUNT(tx_packets) COUNT(tx_bytes) COUNT(lost) COUNT(lost_by_timeout) COUNT(lost_by_trim) COUNT(marks_received) \
+  LEVEL(rtt_ns) LEVEL(failing)
+// clang-format on
+
 namespace uet {
 
-/// What one endpoint has done. fi_uet(7) explains each entry.
-struct Counters {
-  std::uint64_t tx_packets = 0;
-  std::uint64_t tx_bytes = 0;
-  std::uint64_t tx_bursts = 0;
-  std::uint64_t tx_bundles = 0;
-  std::uint64_t tx_errors = 0;
-  std::uint64_t tx_gso_refusals = 0;
-  std::uint64_t rx_packets = 0;
-  std::uint64_t rx_bytes = 0;
-  std::uint64_t rx_duplicates = 0;
-  std::uint64_t rx_malformed = 0;
-  std::uint64_t rx_stray = 0;
-  std::uint64_t rx_held = 0;
-  std::uint64_t rx_placed_bytes = 0;
-  std::uint64_t rx_staged_bytes = 0;
-  std::uint64_t tx_xdp_packets = 0;
-  std::uint64_t rx_xdp_packets = 0;
-  std::uint64_t rx_xdp_dropped = 0;
-  std::uint64_t rx_bad_checksums = 0;
-  std::uint64_t rx_wrong_job = 0;
-  std::uint64_t rx_other_protection = 0;
-  std::uint64_t rx_bad_crcs = 0;
-  std::uint64_t rx_unauthentic = 0;
-  std::uint64_t rx_replays = 0;
-  std::uint64_t tss_greetings_sent = 0;
-  std::uint64_t tss_sessions_opened = 0;
-  std::uint64_t tss_rekeys = 0;
-  std::uint64_t tss_errors = 0;
-  std::uint64_t acks_sent = 0;
-  std::uint64_t acks_bundled = 0;
-  std::uint64_t nacks_sent = 0;
-  std::uint64_t nacks_received = 0;
-  std::uint64_t probes_sent = 0;
-  std::uint64_t retransmits = 0;
-  std::uint64_t lost_by_entropy = 0;
-  std::uint64_t lost_by_probe = 0;
-  std::uint64_t lost_by_timeout = 0;
-  std::uint64_t trims_received = 0;
-  std::uint64_t lost_by_trim = 0;
-  std::uint64_t marks_received = 0;
-  std::uint64_t penalties_received = 0;
-  std::uint64_t credits_sent = 0;
-  std::uint64_t credit_waits = 0;
-  std::uint64_t credit_requests = 0;
-  std::uint64_t sends_deferred = 0;
-  std::uint64_t sends_by_rendezvous = 0;
-  std::uint64_t remote_accesses = 0;
-  std::uint64_t idempotent_packets = 0;
-  std::uint64_t rewinds = 0;
-  std::uint64_t pdcs_opened = 0;
-  std::uint64_t peer_failures = 0;
-  std::uint64_t keep_alives_sent = 0;
-  std::uint64_t icmp_errors = 0;
-  std::uint64_t challenges_sent = 0;
-  std::uint64_t tx_withheld = 0;
-  std::uint64_t out_of_memory = 0;
-  // These are levels: they fall again.
-  std::uint64_t xdp_queues = 0;
-  std::uint64_t xdp_zero_copy_queues = 0;
-  std::uint64_t tss_sessions = 0;
-  std::uint64_t open_pdcs = 0;
-  std::uint64_t active_peers = 0;
-  std::uint64_t held_bytes = 0;
-  std::uint64_t unexpected_messages = 0;
-  std::uint64_t unexpected_bytes = 0;
+#define UET_FIELD(name) std::uint64_t name = 0;
+struct CommonCounters {
+  UET_COMMON_COUNTERS(UET_FIELD, UET_FIELD)
 };
+/// Of one endpoint.
+struct Counters : CommonCounters {
+  UET_ENDPOINT_COUNTERS(UET_FIELD, UET_FIELD)
+};
+struct PeerCounters : CommonCounters {
+  UET_PEER_COUNTERS(UET_FIELD, UET_FIELD)
+};
+/// Of one entropy value towards one peer.
+struct PathCounters {
+  UET_PATH_COUNTERS(UET_FIELD, UET_FIELD)
+};
+#undef UET_FIELD
 
-struct NamedCounter {
+template <class Set>
+struct Named {
   const char* name;
-  std::uint64_t Counters::*value;
+  std::uint64_t Set::*value;
+  bool is_level;
 };
+using NamedCounter = Named<Counters>;
 
-#define UET_COUNTER(name) \
-  NamedCounter { #name, &Counters::name }
-inline constexpr std::array kNamedCounters{
-    UET_COUNTER(tx_packets),
-    UET_COUNTER(tx_bytes),
-    UET_COUNTER(tx_bursts),
-    UET_COUNTER(tx_bundles),
-    UET_COUNTER(tx_errors),
-    UET_COUNTER(tx_gso_refusals),
-    UET_COUNTER(rx_packets),
-    UET_COUNTER(rx_bytes),
-    UET_COUNTER(rx_duplicates),
-    UET_COUNTER(rx_malformed),
-    UET_COUNTER(rx_stray),
-    UET_COUNTER(rx_held),
-    UET_COUNTER(rx_placed_bytes),
-    UET_COUNTER(rx_staged_bytes),
-    UET_COUNTER(tx_xdp_packets),
-    UET_COUNTER(rx_xdp_packets),
-    UET_COUNTER(rx_xdp_dropped),
-    UET_COUNTER(rx_bad_checksums),
-    UET_COUNTER(rx_wrong_job),
-    UET_COUNTER(rx_other_protection),
-    UET_COUNTER(rx_bad_crcs),
-    UET_COUNTER(rx_unauthentic),
-    UET_COUNTER(rx_replays),
-    UET_COUNTER(tss_greetings_sent),
-    UET_COUNTER(tss_sessions_opened),
-    UET_COUNTER(tss_rekeys),
-    UET_COUNTER(tss_errors),
-    UET_COUNTER(acks_sent),
-    UET_COUNTER(acks_bundled),
-    UET_COUNTER(nacks_sent),
-    UET_COUNTER(nacks_received),
-    UET_COUNTER(probes_sent),
-    UET_COUNTER(retransmits),
-    UET_COUNTER(lost_by_entropy),
-    UET_COUNTER(lost_by_probe),
-    UET_COUNTER(lost_by_timeout),
-    UET_COUNTER(trims_received),
-    UET_COUNTER(lost_by_trim),
-    UET_COUNTER(marks_received),
-    UET_COUNTER(penalties_received),
-    UET_COUNTER(credits_sent),
-    UET_COUNTER(credit_waits),
-    UET_COUNTER(credit_requests),
-    UET_COUNTER(sends_deferred),
-    UET_COUNTER(sends_by_rendezvous),
-    UET_COUNTER(remote_accesses),
-    UET_COUNTER(idempotent_packets),
-    UET_COUNTER(rewinds),
-    UET_COUNTER(pdcs_opened),
-    UET_COUNTER(peer_failures),
-    UET_COUNTER(keep_alives_sent),
-    UET_COUNTER(icmp_errors),
-    UET_COUNTER(challenges_sent),
-    UET_COUNTER(tx_withheld),
-    UET_COUNTER(out_of_memory),
-    UET_COUNTER(xdp_queues),
-    UET_COUNTER(xdp_zero_copy_queues),
-    UET_COUNTER(tss_sessions),
-    UET_COUNTER(open_pdcs),
-    UET_COUNTER(active_peers),
-    UET_COUNTER(held_bytes),
-    UET_COUNTER(unexpected_messages),
-    UET_COUNTER(unexpected_bytes),
-};
-#undef UET_COUNTER
-static_assert(kNamedCounters.size() * sizeof(std::uint64_t) == sizeof(Counters), "every counter needs a name");
+#define UET_COUNT(name) Named<Set>{#name, &Set::name, false},
+#define UET_LEVEL(name) Named<Set>{#name, &Set::name, true},
+inline constexpr auto kNamedCounters = [] {
+  using Set = Counters;
+  return std::array{UET_COMMON_COUNTERS(UET_COUNT, UET_LEVEL) UET_ENDPOINT_COUNTERS(UET_COUNT, UET_LEVEL)};
+}();
+inline constexpr auto kNamedPeerCounters = [] {
+  using Set = PeerCounters;
+  return std::array{UET_COMMON_COUNTERS(UET_COUNT, UET_LEVEL) UET_PEER_COUNTERS(UET_COUNT, UET_LEVEL)};
+}();
+inline constexpr auto kNamedPathCounters = [] {
+  using Set = PathCounters;
+  return std::array{UET_PATH_COUNTERS(UET_COUNT, UET_LEVEL)};
+}();
+#undef UET_COUNT
+#undef UET_LEVEL
 
 }  // namespace uet

@@ -132,6 +132,8 @@ class UdpDatapath final : public KernelDatapath {
     collect_errors();
     counters.icmp_errors = ports_->refusals().icmp_errors();
     counters.tx_errors = send_errors_;
+    const auto memory = get_option<std::array<std::uint32_t, SK_MEMINFO_DROPS + 1>>(socket_, SOL_SOCKET, SO_MEMINFO);
+    counters.rx_socket_drops = memory ? memory->back() : 0;
     counters.tx_gso_refusals = gso_refusals_;
   }
 

@@ -28,8 +28,6 @@ class EntropyPorts {
 /// A datapath of UDP sockets.
 class KernelDatapath : public Datapath {
  public:
-  /// Throws std::system_error.
-  virtual std::uint16_t source_port(Entropy entropy) const = 0;
   virtual const TrafficClasses& classes() const noexcept = 0;
 };
 

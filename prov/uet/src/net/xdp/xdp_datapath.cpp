@@ -67,6 +67,7 @@ class XdpDatapath final : public Datapath {
   /// Our frames have the source ports of the kernel's sockets, so the errors that they draw go there.
   Refusals refusals(const Address& destination) noexcept override { return kernel_->refusals(destination); }
 
+  std::uint16_t source_port(Entropy entropy) const override { return source_ports_[static_cast<std::size_t>(entropy)]; }
   unsigned entropy_count() const noexcept override { return static_cast<unsigned>(source_ports_.size()); }
   bool sprays_each_packet() const noexcept override { return true; }
 
