@@ -1,6 +1,11 @@
 #include "fabric/error.hpp"
 
+#include <sys/utsname.h>
+
+#include <algorithm>
+#include <array>
 #include <atomic>
+#include <cstdio>
 #include <system_error>
 
 #include "fabric/provider.hpp"
@@ -8,14 +13,23 @@
 namespace uet::fabric {
 namespace {
 
-void print(fi_log_level level, fi_log_subsys subsystem, const char* message, Origin origin) noexcept {
-  fi_log(&provider, level, subsystem, origin.function, origin.line, "%s\n", message);
+/// An MPI asks many times before it gives up. There is no lock, which a forked child might find taken.
+bool is_first_mention(const std::string& message) {
+  static std::array<std::atomic<std::size_t>, 256> mentioned;
+  const std::size_t hash = std::hash<std::string>{}(message);
+  for (std::atomic<std::size_t>& slot : mentioned) {
+    std::size_t found = 0;
+    if (slot.compare_exchange_strong(found, hash)) return true;
+    if (found == hash) return false;
+  }
+  return true;
 }
 
 }  // namespace
 
 void log(fi_log_level level, fi_log_subsys subsystem, const char* message, Origin origin) noexcept {
-  if (fi_log_enabled(&provider, level, subsystem)) print(level, subsystem, message, origin);
+  if (!fi_log_enabled(&provider, level, subsystem)) return;
+  fi_log(&provider, level, subsystem, origin.function, origin.line, "%s\n", message);
 }
 
 void fail(int fi_errno, const std::string& reason, Origin origin) {
@@ -28,11 +42,20 @@ void decline(const std::string& reason, Origin origin) {
   throw Error{FI_ENODATA};
 }
 
-void refuse_setting(const std::string& reason, Origin origin) {
-  // An MPI asks several times before it gives up.
-  static std::atomic<std::size_t> last_printed;
-  const std::size_t hash = std::hash<std::string>{}(reason);
-  if (last_printed.exchange(hash) != hash) print(FI_LOG_WARN, FI_LOG_CORE, reason.c_str(), origin);
+void tell_user(const std::string& message) {
+  if (!is_first_mention(message)) return;
+  // It may quote a value, whose control characters are not for the terminal.
+  std::string line = message;
+  std::ranges::replace_if(
+      line, [](unsigned char character) { return character < ' ' || character == '\x7f'; }, '?');
+  // A launcher merges the output of many hosts.
+  utsname host{};
+  uname(&host);
+  std::fprintf(stderr, "uet on %s: %s\n", host.nodename, line.c_str());
+}
+
+void refuse_setting(const std::string& reason) {
+  tell_user(reason);
   throw Error{FI_EINVAL};
 }
 

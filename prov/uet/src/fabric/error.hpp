@@ -34,8 +34,10 @@ class Error : public std::exception {
 [[noreturn]] void fail(int fi_errno, const std::string& reason, Origin origin = Origin{});
 /// We are not what the caller is looking for, which is no fault.
 [[noreturn]] void decline(const std::string& reason, Origin origin = Origin{});
-/// Logs whatever the log level: the user chose the value, and libfabric would tell them only "No data available".
-[[noreturn]] void refuse_setting(const std::string& reason, Origin origin = Origin{});
+/// Writes a line to stderr whatever the log level, unless this process has written it before.
+void tell_user(const std::string& message);
+/// Tells the user: they chose the value, and libfabric would say only "No data available".
+[[noreturn]] void refuse_setting(const std::string& reason);
 
 [[noreturn, gnu::cold]] void refuse_inherited();
 

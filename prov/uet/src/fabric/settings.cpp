@@ -1,15 +1,22 @@
 #include "fabric/settings.hpp"
 
+#include <strings.h>
+#include <unistd.h>
+
 #include <boost/algorithm/string.hpp>
 #include <cstdlib>
+#include <cstring>
 
 #include "fabric/error.hpp"
 #include "fabric/key_file.hpp"
 #include "fabric/provider.hpp"
+#include "util/choice.hpp"
 #include "util/quantity.hpp"
 
 namespace uet::fabric {
 namespace {
+
+constexpr std::string_view kPrefix = "FI_UET_";
 
 struct Setting {
   const char* name;
@@ -29,14 +36,8 @@ constexpr Range time_from(Duration least) {
 }
 
 constexpr Setting kIface{"iface", "Interface names or subnets to use, best first, separated by commas (default: all)"};
-constexpr Setting kPortRange{"port_range", "UDP ports to listen on, as FIRST-LAST (default: an ephemeral port)"};
+constexpr Setting kPortRange{"port_range", "UDP ports to listen on, as FIRST-LAST (default: ephemeral ports)"};
 constexpr Setting kKeyFile{"key_file", "A file from uet-keygen, with which all packets are encrypted (default: none)"};
-
-template <class T>
-using Choices = std::initializer_list<std::pair<std::string_view, T>>;
-
-const Choices<bool> kYesOrNo{{"yes", true},  {"no", false},    {"on", true}, {"off", false},
-                             {"true", true}, {"false", false}, {"1", true},  {"0", false}};
 
 /// Calls `visit(setting, choices, field)` for each setting that is one of a few words.
 void for_each_choice(Settings& settings, auto visit) {
@@ -110,13 +111,27 @@ std::optional<std::string> key_file_path() {
 /// An empty value counts as unset.
 std::optional<std::string> value_of(const Setting& setting) {
   std::optional<std::string> value = trimmed_value_of(setting);
-  if (value && value->empty()) value.reset();
-  return value;
+  if (!value) return value;
+  // Text that is copied from a document has these.
+  for (const auto& [typeset, plain] : {std::pair{"\u00a0", " "},
+                                       {"\u202f", " "},
+                                       {"\u2013", "-"},
+                                       {"\u2018", "'"},
+                                       {"\u2019", "'"},
+                                       {"\u201c", "\""},
+                                       {"\u201d", "\""}}) {
+    boost::replace_all(*value, typeset, plain);
+  }
+  value = trimmed(value->c_str());
+  return value->empty() ? std::nullopt : value;
 }
 
-[[noreturn]] void refuse(const Setting& setting, const std::string& value, const std::string& allowed) {
-  const std::string name = boost::to_upper_copy(std::string{setting.name}, std::locale::classic());
-  refuse_setting("FI_UET_" + name + "=\"" + value + "\" is not allowed: it takes " + allowed);
+std::string variable_of(const Setting& setting) {
+  return std::string{kPrefix} + boost::to_upper_copy(std::string{setting.name}, std::locale::classic());
+}
+
+std::string complaint(const Setting& setting, const std::string& value, const std::string& allowed) {
+  return variable_of(setting) + "=\"" + value + "\" is not allowed: it takes " + allowed;
 }
 
 std::optional<std::uint64_t> parse_in(const Range& range, std::string_view text) {
@@ -137,35 +152,46 @@ std::vector<std::string> split(const std::string& text, const char* separators) 
   return boost::split(items, text, boost::is_any_of(separators), boost::token_compress_on);
 }
 
-PortRange parse_port_range(const std::string& text) {
+std::optional<PortRange> parse_port_range(const std::string& text) {
   constexpr Range kPorts{&kCount, 1, 65535};
   const auto ends = split(text, "-: \t");
   const auto first = parse_in(kPorts, ends.front());
   const auto last = parse_in(kPorts, ends.back());
-  if (ends.size() > 2 || !first || !last || *first > *last) {
-    refuse(kPortRange, text, "one port, or FIRST-LAST in rising order, from 1 to 65535");
-  }
-  return {static_cast<std::uint16_t>(*first), static_cast<std::uint16_t>(*last)};
-}
-
-template <class T>
-T parse_choice(const Setting& setting, Choices<T> choices, const std::string& text) {
-  std::string allowed;
-  for (const auto& choice : choices) {
-    if (boost::iequals(text, choice.first, std::locale::classic())) return choice.second;
-    if (!allowed.empty()) allowed += &choice == std::prev(choices.end()) ? " or " : ", ";
-    allowed += choice.first;
-  }
-  refuse(setting, text, allowed);
+  if (ends.size() > 2 || !first || !last || *first > *last) return std::nullopt;
+  return PortRange{static_cast<std::uint16_t>(*first), static_cast<std::uint16_t>(*last)};
 }
 
 /// Otherwise whole packets would be taken for trimmed ones.
-void check_distinct(const net::TrafficClasses& classes) {
-  for (const std::uint8_t whole : {classes.data, classes.control}) {
-    if (classes.trim_of(static_cast<std::uint8_t>(whole << net::TrafficClasses::kDscpShift)) != net::Trim::kNone) {
-      refuse_setting("DSCP " + std::to_string(whole) +
-                     " is for trimmed packets, so FI_UET_DSCP_DATA and FI_UET_DSCP_CONTROL cannot take it");
-    }
+void check_not_trimmed(const char* name, std::uint8_t dscp, const net::TrafficClasses& classes) {
+  if (classes.trim_of(static_cast<std::uint8_t>(dscp << net::TrafficClasses::kDscpShift)) == net::Trim::kNone) return;
+  refuse_setting(complaint({name}, std::to_string(dscp),
+                           "any DSCP but FI_UET_DSCP_TRIMMED (" + std::to_string(classes.trimmed) +
+                               ") and FI_UET_DSCP_TRIMMED_LAST_HOP (" + std::to_string(classes.trimmed_last_hop) +
+                               ")"));
+}
+
+/// Calls `visit(setting)` for each setting that is not a quantity.
+void for_each_worded(auto visit) {
+  for (const Setting& setting : {kIface, kPortRange, kKeyFile}) visit(setting);
+  Settings unused;
+  for_each_choice(unused, [&](const Setting& setting, const auto&... /*unused*/) { visit(setting); });
+}
+
+bool is_setting(const std::string& variable) {
+  bool found = false;
+  const auto compare = [&](const Setting& setting) { found = found || variable == variable_of(setting); };
+  for_each_worded(compare);
+  Settings unused;
+  for_each_quantity(unused, [&](const Setting& setting, const Range& /*range*/, auto /*value*/) { compare(setting); });
+  return found;
+}
+
+/// They are not refused, since they may be meant for a later version. A value is not shown, since it may be a key.
+void point_out_unknown_variables() {
+  for (char** entry = environ; entry != nullptr && *entry != nullptr; ++entry) {
+    if (strncasecmp(*entry, kPrefix.data(), kPrefix.size()) != 0) continue;
+    const std::string variable{*entry, std::strcspn(*entry, "=")};
+    if (!is_setting(variable)) tell_user(variable + " is not a setting, and is ignored; fi_info -g FI_UET lists them");
   }
 }
 
@@ -173,14 +199,9 @@ void check_distinct(const net::TrafficClasses& classes) {
 
 void define_settings() noexcept {
   guard<int>([] {
-    const auto define = [](const Setting& setting, auto... /*unused*/) {
-      fi_param_define(&provider, setting.name, FI_PARAM_STRING, "%s", setting.help);
-    };
-    define(kIface);
-    define(kPortRange);
-    define(kKeyFile);
+    for_each_worded(
+        [](const Setting& setting) { fi_param_define(&provider, setting.name, FI_PARAM_STRING, "%s", setting.help); });
     Settings defaults;
-    for_each_choice(defaults, define);
     for_each_quantity(defaults, [](const Setting& setting, const Range& range, auto value) {
       fi_param_define(&provider, setting.name, FI_PARAM_STRING, "%s: %s (default: %s)", setting.help,
                       describe(range).c_str(), format_quantity(magnitude(value), *range.dimension).c_str());
@@ -189,25 +210,42 @@ void define_settings() noexcept {
 }
 
 Settings read_settings() {
+  point_out_unknown_variables();
+  // Reading goes on past a wrong value, so that one run shows them all.
+  bool all_allowed = true;
+  const auto reject = [&](const Setting& setting, const std::string& text, const std::string& allowed) {
+    tell_user(complaint(setting, text, allowed));
+    all_allowed = false;
+  };
+
   Settings settings;
   if (const auto text = value_of(kIface)) {
     settings.interfaces = split(*text, ",; \t");
     std::erase(settings.interfaces, "");
   }
-  if (const auto text = value_of(kPortRange)) settings.port_range = parse_port_range(*text);
-  for_each_choice(settings, [](const Setting& setting, auto choices, auto& field) {
-    if (const auto text = value_of(setting)) field = parse_choice(setting, choices, *text);
+  if (const auto text = value_of(kPortRange)) {
+    settings.port_range = parse_port_range(*text);
+    if (!settings.port_range) reject(kPortRange, *text, "one port, or FIRST-LAST in rising order, from 1 to 65535");
+  }
+  for_each_choice(settings, [&](const Setting& setting, auto choices, auto& field) {
+    const auto text = value_of(setting);
+    if (!text) return;
+    const auto value = parse_choice(*text, choices);
+    if (!value) return reject(setting, *text, list_choices(choices));
+    field = *value;
   });
   if (settings.classes.trimming) settings.classes.control = net::TrafficClasses::kUsualControl;
-  for_each_quantity(settings, []<class Field>(const Setting& setting, const Range& range, Field& field) {
+  for_each_quantity(settings, [&]<class Field>(const Setting& setting, const Range& range, Field& field) {
     const auto text = value_of(setting);
     if (!text) return;
     const auto value = parse_in(range, *text);
-    if (!value) refuse(setting, *text, describe(range));
+    if (!value) return reject(setting, *text, describe(range));
     field = static_cast<Field>(*value);
   });
-  check_distinct(settings.classes);
   if (const auto path = key_file_path()) settings.core.security.keys = open_key_file(*path);
+  if (!all_allowed) throw Error{FI_EINVAL};
+  check_not_trimmed("dscp_data", settings.classes.data, settings.classes);
+  check_not_trimmed("dscp_control", settings.classes.control, settings.classes);
   return settings;
 }
 

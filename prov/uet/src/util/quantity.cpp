@@ -13,17 +13,18 @@ constexpr std::uint64_t kSecond = 1'000'000'000;
 constexpr std::array<Unit, 3> kCountUnits{{{"K", 1U << 10U}, {"M", 1U << 20U}, {"G", 1U << 30U}}};
 constexpr std::array<Unit, 5> kByteUnits{{
     {"B byte bytes", 1},
-    {"KiB KB K", 1U << 10U},
-    {"MiB MB M", 1U << 20U},
-    {"GiB GB G", 1U << 30U},
-    {"TiB TB T", 1ULL << 40U},
+    {"KiB KB Ki K", 1U << 10U},
+    {"MiB MB Mi M", 1U << 20U},
+    {"GiB GB Gi G", 1U << 30U},
+    {"TiB TB Ti T", 1ULL << 40U},
 }};
-constexpr std::array<Unit, 5> kTimeUnits{{
-    {"us usec µs", kSecond / 1'000'000},
-    {"ms msec", kSecond / 1000},
+constexpr std::array<Unit, 6> kTimeUnits{{
+    {"ns nsec nanosecond nanoseconds", 1},
+    {"us usec µs μs microsecond microseconds", kSecond / 1'000'000},
+    {"ms msec millisecond milliseconds", kSecond / 1000},
     {"s sec secs second seconds", kSecond},
     {"min m mins minute minutes", 60 * kSecond},
-    {"h hour hours", 3600 * kSecond},
+    {"h hr hour hours", 3600 * kSecond},
 }};
 constexpr std::array<Unit, 4> kRateUnits{{
     {"kbit kbit/s kb/s kbps k", 1000},
@@ -35,6 +36,8 @@ constexpr std::array<Unit, 4> kRateUnits{{
 std::optional<std::uint64_t> factor_of(std::string_view spelling, const Dimension& dimension) {
   if (spelling.empty()) return dimension.bare_factor;
   if (spelling.find(' ') != std::string_view::npos) return std::nullopt;
+  // Here case matters: 25GB/s is eight times 25Gb/s.
+  if (spelling.ends_with("B/s") || spelling.ends_with("Bps")) return std::nullopt;
   const auto as_word = [](std::string_view text) { return ' ' + std::string{text} + ' '; };
   for (const Unit& unit : dimension.units) {
     if (boost::icontains(as_word(unit.spellings), as_word(spelling), std::locale::classic())) return unit.factor;
@@ -47,9 +50,10 @@ std::optional<std::uint64_t> factor_of(std::string_view spelling, const Dimensio
 constinit const Dimension kCount{"a whole number", kCountUnits, 1};
 constinit const Dimension kBytes{"a size (B, KiB, MiB, GiB, TiB)", kByteUnits, 1};
 constinit const Dimension kBitsPerSecond{"a rate (Mbit, Gbit, Tbit)", kRateUnits, 1};
-constinit const Dimension kNanoseconds{"a time (us, ms, s, min, h)", kTimeUnits, kSecond};
+constinit const Dimension kNanoseconds{"a time (ns, us, ms, s, min, h)", kTimeUnits, kSecond};
 
 std::optional<std::uint64_t> parse_quantity(std::string_view text, const Dimension& dimension) {
+  if (text.starts_with('+')) text.remove_prefix(1);
   long double number = 0;
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
   if (error != std::errc{}) return std::nullopt;
@@ -63,12 +67,6 @@ std::optional<std::uint64_t> parse_quantity(std::string_view text, const Dimensi
 
 std::string format_quantity(std::uint64_t value, const Dimension& dimension) {
   const auto name_of = [](const Unit& unit) { return unit.spellings.substr(0, unit.spellings.find(' ')); };
-  const Unit& smallest = dimension.units.front();
-  // A bare number would be read in another unit.
-  if (dimension.bare_factor != 1 && value % smallest.factor != 0) {
-    const std::string fraction = std::to_string(smallest.factor + value % smallest.factor).substr(1);
-    return (std::to_string(value / smallest.factor) + '.' + fraction).append(name_of(smallest));
-  }
   std::string text = std::to_string(value);
   for (const Unit& unit : dimension.units) {
     if (value == 0 || value % unit.factor != 0) break;

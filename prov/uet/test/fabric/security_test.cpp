@@ -114,10 +114,9 @@ TEST(KeyFile, ThatIsMissingMalformedOrOpenToOthersIsRefusedWithoutShowingTheKey)
     EXPECT_THAT(text, testing::AllOf(HasSubstr("FI_UET_KEY_FILE"), Not(HasSubstr(digits.substr(8, 8)))));
     return text;
   };
-  EXPECT_THAT(refusal(key.path + "2"), HasSubstr("No such file"));
   EXPECT_THAT(refusal(""), HasSubstr("is empty"));
   EXPECT_THAT(refusal(key.directory), HasSubstr("not a regular file"));
-  EXPECT_THAT(refusal(digits), HasSubstr("not the key itself"));
+  EXPECT_THAT(refusal(digits), testing::AllOf(HasSubstr("No such file"), HasSubstr("not the key itself")));
   check_errno(mkfifo((key.path + "3").c_str(), 0600), "mkfifo");
   EXPECT_THAT(refusal(key.path + "3"), HasSubstr("not a regular file"));
   check_errno(chmod(key.path.c_str(), 0604), "chmod");

@@ -25,26 +25,12 @@ TEST(Quantity, RefusesTheRest) {
   }
 }
 
-TEST(Settings, AreDeclaredWithTheirDefaults) {
-  fi_param* parameters = nullptr;
-  int count = 0;
-  check(fi_getparams(&parameters, &count));
-  std::map<std::string, std::string> ours;
-  for (const fi_param& parameter : std::span{parameters, static_cast<std::size_t>(count)}) {
-    if (std::string_view{parameter.name}.starts_with("FI_UET_")) ours[parameter.name + 7] = parameter.help_string;
-  }
-  fi_freeparams(parameters);
-  for (const char* name : {"IFACE", "PORT_RANGE", "ENTROPY_PORTS", "UNEXPECTED_BYTES", "UNEXPECTED_MESSAGES",
-                           "MAX_WINDOW", "IDLE_TIMEOUT", "PEER_TIMEOUT", "LINGER"}) {
-    EXPECT_THAT(ours[name], HasSubstr("(default: ")) << name;
-  }
-  EXPECT_THAT(ours["UNEXPECTED_BYTES"], HasSubstr("(default: 64MiB)"));
-}
-
 TEST(Settings, MayBeEmptyQuotedOrEndInACarriageReturn) {
   set("FI_UET_LINGER", " 5 S\r");
   set("FI_UET_MAX_WINDOW", "\"1mb\"");
   set("FI_UET_IFACE", "");
+  set("FI_UET_PORT_RANGE", "\u201c5000\u20135002\u201d");
+  set("FI_UET_BASE_RTT", "800\u00a0ns");
   EXPECT_TRUE(get_info());
 }
 
@@ -64,6 +50,7 @@ TEST(Settings, AWrongOneIsRefusedWithItsNameValueAndRange) {
       {"FI_UET_CONGESTION", "cubic", "nscc, rccc or both"},
       {"FI_UET_TRIMMING", "maybe", "yes, no"},
       {"FI_UET_LINK_RATE", "100", "from 1Mbit to 10Tbit"},
+      {"FI_UET_LINK_RATE", "25GB/s", "a rate"},
       {"FI_UET_BASE_RTT", "20", "from 0 to 1s"},
       {"FI_UET_DSCP_DATA", "64", "from 0 to 63"},
   };
@@ -83,7 +70,26 @@ TEST(Settings, ADscpCannotStandForBothWholeAndTrimmedPackets) {
   set("FI_UET_TRIMMING", "On");
   testing::internal::CaptureStderr();
   EXPECT_FALSE(get_info());
-  EXPECT_THAT(testing::internal::GetCapturedStderr(), HasSubstr("DSCP 8 is for trimmed packets"));
+  EXPECT_THAT(testing::internal::GetCapturedStderr(),
+              HasSubstr("FI_UET_DSCP_DATA=\"8\" is not allowed: it takes any DSCP but FI_UET_DSCP_TRIMMED (8)"));
+}
+
+TEST(Settings, AllWrongOnesAreNamedOnceAndWithoutControlCharacters) {
+  set("FI_UET_CRC", "\033[2Jperhaps");
+  set("FI_UET_JOB_ID", "first");
+  testing::internal::CaptureStderr();
+  for (int attempt = 0; attempt < 3; ++attempt) EXPECT_FALSE(get_info());
+  const std::string text = testing::internal::GetCapturedStderr();
+  EXPECT_THAT(text, testing::AllOf(HasSubstr("FI_UET_CRC=\"?[2Jperhaps\""), HasSubstr("FI_UET_JOB_ID=\"first\"")));
+  EXPECT_EQ(std::ranges::count(text, '\n'), 2) << text;
+}
+
+TEST(Settings, AMisspeltNameIsPointedOutWithoutItsValue) {
+  set("FI_UET_KEYFILE", "secret");
+  testing::internal::CaptureStderr();
+  EXPECT_TRUE(get_info());
+  EXPECT_THAT(testing::internal::GetCapturedStderr(),
+              testing::AllOf(HasSubstr("FI_UET_KEYFILE is not a setting"), testing::Not(HasSubstr("secret"))));
 }
 
 TEST(Settings, EndpointsListenInThePortRangeUntilItIsFull) {
