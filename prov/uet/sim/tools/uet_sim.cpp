@@ -20,13 +20,13 @@ NODE:NODE for one, or one-link or one-spine as in the reference scenarios.
 Examples:
   uet-sim --fabric F --load incast --senders 32 --cc rccc
   uet-sim --fabric L --load permutation --degrade one-spine --svg plots.svg
-  uet-sim --paths 100gbit --delay 3ms --size 8GiB --loss 0.1
+  uet-sim --paths 100gbit --delay 3ms --size 8GiB --loss 0.1%
   uet-sim --paths 1gbit,1gbit --size 64MiB --at '100ms cut path1 50ms'
 
 Exits with 0 if every flow finished, 1 if not, and 2 after a wrong command line.)";
 
 Flow read_flow(const std::string& text) {
-  const std::vector<std::string> parts = CLI::detail::split(text, ',');
+  const std::vector<std::string> parts = items_of(text);
   if (parts.size() != 3 && parts.size() != 4) {
     throw std::invalid_argument{"expected FROM,TO,SIZE[,START], not '" + text + "'"};
   }
@@ -162,7 +162,11 @@ class Simulator {
     add_parsed(app, "--degrade", "LINKS", "Cut their rate, queue and ECN thresholds", [&](const std::string& links) {
       topology.degraded.push_back(links);
     })->take_all();
-    app.add_option("--degrade-to", topology.degraded_to, "To this share (0.25)")->type_name("SHARE");
+    add_parsed(app, "--degrade-to", "SHARE", "To this share (0.25, or 25%)", [&](const std::string& text) {
+      const std::optional<double> share = parse_share(text, 1);
+      if (!share) throw std::invalid_argument{"expected a share such as 0.25 or 25%, not '" + text + "'"};
+      topology.degraded_to = *share;
+    });
     add_parsed(app, "--at", "'TIME CHANGE'", "cut LINKS [TIME], heal LINKS, or delay TIME [LINKS]",
                [&](const std::string& text) { scenario_.changes.push_back(read_timed_change(text)); })
         ->take_all();

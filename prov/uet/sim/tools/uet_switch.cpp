@@ -136,9 +136,11 @@ class Switch {
     app.add_flag("--ecn", ecn_, "Mark packets as a queue fills from a fifth to four fifths");
     add_ecn_range(app, path.ecn, "Mark them between these lengths instead");
     CLI::Option* trim = app.add_flag("--trim", path.classes.trimming, "Trim the UDP packets that find a queue full");
-    app.add_option("--trim-size", settings_.trim_size, "Bytes of IP payload that they keep (64)")
-        ->check(CLI::Range(24, 1024))
-        ->needs(trim);
+    add_parsed(app, "--trim-size", "SIZE", "The IP payload that they keep (64)", [&](const std::string& text) {
+      const std::uint64_t size = read_quantity(text, kBytes);
+      if (size < 24 || size > kKiB) throw std::invalid_argument{"expected 24 B to 1KiB, not '" + text + "'"};
+      settings_.trim_size = size;
+    })->needs(trim);
     app.add_flag("--correct-udp", settings_.correct_udp, "Correct their UDP length and checksum")->needs(trim);
     add_loss(app, path.loss, "Lost by chance on each path (0)");
     add_choice<std::uint8_t>(app, "--spare", settings_.spared_protocol, {{"tcp", IPPROTO_TCP}, {"udp", IPPROTO_UDP}},
