@@ -10,12 +10,21 @@ endif
 UNITE = $(AM_V_GEN)printf '\043include "%s"\n'
 
 bin_PROGRAMS =
-dist_bin_SCRIPTS = contrib/uet-mpirun
 check_PROGRAMS =
 noinst_LTLIBRARIES =
 CLEANFILES = unity-*.cpp
-EXTRA_DIST = autogen.sh NEWS.md README.md
+EXTRA_DIST = autogen.sh fabtests uet.spec \
+	debian/changelog debian/control debian/copyright debian/rules debian/source/format debian/source/options
+dist_doc_DATA = NEWS.md README.md
+examplesdir = $(docdir)/examples
+dist_examples_DATA = examples/hello.c
 
+# The rest need namespaces and take real time, so contrib/check runs them.
+if TESTS_ENABLED
+TESTS = uet-core-test uet-sim-test
+endif
+
+include contrib/Makefile.include
 include prov/uet/src/Makefile.include
 include prov/uet/src/tss/Makefile.include
 include prov/uet/src/net/Makefile.include
@@ -23,6 +32,7 @@ include prov/uet/src/fabric/Makefile.include
 include prov/uet/sim/Makefile.include
 include prov/uet/test/Makefile.include
 include prov/uet/test/fabric/Makefile.include
+include prov/uet/test/install/Makefile.include
 include prov/uet/test/spin/Makefile.include
 include prov/uet/test/tss/Makefile.include
 include prov/uet/fuzz/Makefile.include

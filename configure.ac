@@ -3,7 +3,7 @@ AC_INIT([uet], [0.1.0])
 AC_CONFIG_SRCDIR([prov/uet/src/core/engine.hpp])
 AC_CONFIG_AUX_DIR([config])
 AC_CONFIG_MACRO_DIRS([config])
-AM_INIT_AUTOMAKE([1.16 foreign subdir-objects -Wall])
+AM_INIT_AUTOMAKE([1.16 foreign subdir-objects tar-ustar -Wall])
 AM_SILENT_RULES([yes])
 
 : "${CXXFLAGS=-O2 -g}"
@@ -13,8 +13,9 @@ AC_LANG([C++])
 AM_PROG_AR
 LT_INIT([disable-static pic-only])
 
-PKG_CHECK_MODULES([FABRIC], [libfabric >= 1.17])
-PKG_CHECK_MODULES([NL], [libnl-route-3.0])
+PKG_CHECK_MODULES([FABRIC], [libfabric >= 1.17], [],
+  [AC_MSG_ERROR([libfabric 1.17 or later is needed (Debian: libfabric-dev); PKG_CONFIG_PATH can name its lib/pkgconfig])])
+PKG_CHECK_MODULES([NL], [libnl-route-3.0], [], [AC_MSG_ERROR([libnl is needed (Debian: libnl-route-3-dev)])])
 AC_CHECK_HEADERS([boost/intrusive/list.hpp tsl/robin_map.h], [],
   [AC_MSG_ERROR([Boost and tsl-robin-map headers are needed (Debian: libboost-dev robin-map-dev)])])
 
@@ -32,12 +33,17 @@ AC_ARG_ENABLE([tests], [AS_HELP_STRING([--enable-tests], [build the tests (needs
 AS_IF([test "$enable_tests" = yes], [PKG_CHECK_MODULES([GTEST], [gmock gtest nlohmann_json])])
 AM_CONDITIONAL([TESTS_ENABLED], [test "$enable_tests" = yes])
 
-PKG_CHECK_MODULES([TOOLS], [benchmark CLI11], [have_tools=yes],
-  [AC_MSG_WARN([uet-bench and uet-stream need Google Benchmark and CLI11, and will not be built])])
+AC_ARG_ENABLE([tools], [AS_HELP_STRING([--disable-tools],
+  [build only the provider, uet-mpirun and uet-keygen; --enable-tools requires the other tools, which are otherwise
+   built if their libraries are found])])
+AS_IF([test "$enable_tools" != no], [
+  PKG_CHECK_MODULES([TOOLS], [benchmark CLI11 nlohmann_json], [have_tools=yes],
+    [AC_MSG_WARN([the benchmarks need Google Benchmark, CLI11 and nlohmann-json, and will not be built])])
+  PKG_CHECK_MODULES([SIM_TOOLS], [CLI11 nlohmann_json], [have_sim_tools=yes],
+    [AC_MSG_WARN([the tools need CLI11 and nlohmann-json, and will not be built])])])
+AS_IF([test "$enable_tools" = yes && test "$have_tools" != yes],
+  [AC_MSG_ERROR([--enable-tools needs those (Debian: libbenchmark-dev libcli11-dev nlohmann-json3-dev)])])
 AM_CONDITIONAL([TOOLS_ENABLED], [test "$have_tools" = yes])
-
-PKG_CHECK_MODULES([SIM_TOOLS], [CLI11 nlohmann_json], [have_sim_tools=yes],
-  [AC_MSG_WARN([uet-sim and uet-switch need CLI11 and nlohmann-json, and will not be built])])
 AM_CONDITIONAL([SIM_TOOLS_ENABLED], [test "$have_sim_tools" = yes])
 
 AC_CHECK_PROGS([MD2MAN], [go-md2man])

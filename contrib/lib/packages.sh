@@ -16,6 +16,8 @@ readonly test_packages=(
   "${demo_packages[@]}"
   ethtool iputils-ping libfabric-bin libgmock-dev libgtest-dev libopenmpi-dev tshark xz-utils
 )
+# shellcheck disable=SC2034
+readonly packaging_packages=(build-essential debhelper git)
 
 install_missing() {
   if ! command -v apt-get >/dev/null; then
