@@ -21,29 +21,29 @@ std::optional<PciAddress> parse_pci(const char* text) noexcept {
   return pci;
 }
 
-bool ask_driver(const std::string& device, auto& command) {
+}  // namespace
+
+bool ask_driver(const std::string& device, void* command) {
   const FileDescriptor socket{check_errno(::socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0), "socket")};
   ifreq request{};
   device.copy(request.ifr_name, IFNAMSIZ - 1);
-  request.ifr_data = reinterpret_cast<char*>(&command);
+  request.ifr_data = static_cast<char*>(command);
   return ioctl(socket.get(), SIOCETHTOOL, &request) == 0;
 }
 
-}  // namespace
-
 QueueCounts query_queue_counts(const std::string& device) {
   ethtool_channels channels{.cmd = ETHTOOL_GCHANNELS};
-  ask_driver(device, channels);
+  ask_driver(device, &channels);
   return {.receive = std::max(channels.combined_count + channels.rx_count, 1U),
           .send = std::max(channels.combined_count + channels.tx_count, 1U)};
 }
 
 Hardware query_hardware(const std::string& device) {
   Hardware hardware;
-  if (ethtool_drvinfo info{.cmd = ETHTOOL_GDRVINFO}; ask_driver(device, info)) {
+  if (ethtool_drvinfo info{.cmd = ETHTOOL_GDRVINFO}; ask_driver(device, &info)) {
     hardware = {.driver = info.driver, .firmware = info.fw_version, .pci = parse_pci(info.bus_info)};
   }
-  if (ethtool_cmd link{.cmd = ETHTOOL_GSET}; ask_driver(device, link)) {
+  if (ethtool_cmd link{.cmd = ETHTOOL_GSET}; ask_driver(device, &link)) {
     const std::uint32_t megabits = ethtool_cmd_speed(&link);
     if (megabits != static_cast<std::uint32_t>(SPEED_UNKNOWN)) hardware.bits_per_second = megabits * 1'000'000ULL;
   }

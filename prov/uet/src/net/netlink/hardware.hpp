@@ -8,6 +8,9 @@ namespace uet::net {
 /// Throws std::system_error.
 Hardware query_hardware(const std::string& device);
 
+/// Gives the driver an ethtool command, which it fills in. False if it does not know that one.
+bool ask_driver(const std::string& device, void* command);
+
 struct QueueCounts {
   unsigned receive = 1;
   unsigned send = 1;

@@ -48,6 +48,13 @@ std::optional<T> get_option(const FileDescriptor& socket, int level, int name) n
   return getsockopt(socket.get(), level, name, &value, &size) == 0 ? std::optional{value} : std::nullopt;
 }
 
+inline Address bound_address(const FileDescriptor& socket) {
+  sockaddr_in6 bound{};
+  socklen_t size = sizeof bound;
+  check_errno(getsockname(socket.get(), reinterpret_cast<sockaddr*>(&bound), &size), "getsockname");
+  return *from_sockaddr(&bound);
+}
+
 /// How long ago the packet or error that was read last reached this host.
 inline Duration age_of_last_read(int socket) noexcept {
   timespec stamp{};

@@ -43,13 +43,6 @@ FileDescriptor open_send_only_socket(const Ip& ip, const TrafficClasses& classes
   return socket;
 }
 
-Address bound_address(const FileDescriptor& socket) {
-  sockaddr_in6 bound{};
-  socklen_t size = sizeof bound;
-  check_errno(getsockname(socket.get(), reinterpret_cast<sockaddr*>(&bound), &size), "getsockname");
-  return *from_sockaddr(&bound);
-}
-
 class UdpDatapath final : public KernelDatapath {
  public:
   UdpDatapath(const Address& local, std::shared_ptr<const EntropyPorts> ports)
