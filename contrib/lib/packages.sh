@@ -14,7 +14,7 @@ readonly demo_packages=(
 # shellcheck disable=SC2034
 readonly test_packages=(
   "${demo_packages[@]}"
-  ethtool iputils-ping libfabric-bin libgmock-dev libgtest-dev libopenmpi-dev tshark xz-utils
+  ethtool iputils-ping jq libfabric-bin libgmock-dev libgtest-dev libopenmpi-dev tshark xz-utils
 )
 # shellcheck disable=SC2034
 readonly packaging_packages=(build-essential debhelper git)

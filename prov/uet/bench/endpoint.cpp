@@ -34,7 +34,7 @@ Owned<fi_info> Endpoint::find_provider(const Settings& settings) {
   hints->ep_attr->type = FI_EP_RDM;
   hints->tx_attr->msg_order = FI_ORDER_SAS;
   hints->rx_attr->msg_order = FI_ORDER_SAS;
-  hints->domain_attr->threading = FI_THREAD_DOMAIN;
+  hints->domain_attr->threading = settings.threading;
   hints->domain_attr->resource_mgmt = FI_RM_ENABLED;
   hints->domain_attr->mr_mode = FI_MR_LOCAL | FI_MR_ALLOCATED | FI_MR_PROV_KEY | FI_MR_VIRT_ADDR;
   hints->fabric_attr->prov_name = strdup(settings.provider.c_str());
@@ -42,8 +42,10 @@ Owned<fi_info> Endpoint::find_provider(const Settings& settings) {
   fi_info* first = nullptr;
   const std::uint64_t flags = settings.host_is_local ? FI_SOURCE : 0;
   const char* port = settings.port.empty() ? nullptr : settings.port.c_str();
-  check(fi_getinfo(FI_VERSION(1, 17), settings.host.c_str(), port, flags, hints.get(), &first),
-        "cannot use provider '" + settings.provider + "' with " + settings.host + " (is FI_PROVIDER_PATH set?)");
+  const int result = fi_getinfo(FI_VERSION(1, 17), settings.host.c_str(), port, flags, hints.get(), &first);
+  const std::string refusal = "cannot use provider '" + settings.provider + "' with " + settings.host;
+  if (result == -FI_ENODATA) throw NoProvider{refusal + " (is FI_PROVIDER_PATH set?): " + fi_strerror(FI_ENODATA)};
+  check(result, refusal);
   const Owned<fi_info> offers{first};
 
   // A name also selects the layers over that provider, which may be listed ahead of it.
@@ -60,7 +62,8 @@ Endpoint::Domain::Domain(fi_info& info) {
 Endpoint::Endpoint(Settings settings)
     : on_failure_{std::move(settings.on_failure)},
       on_stall_{std::move(settings.on_stall)},
-      memory_(settings.memory_size),
+      own_memory_(settings.memory_size),
+      memory_{settings.borrowed_memory.empty() ? own_memory_ : settings.borrowed_memory},
       info_{find_provider(settings)},
       shared_{settings.sibling != nullptr ? settings.sibling->shared_ : std::make_shared<Domain>(*info_)} {
   fi_av_attr av_attr{.type = info_->domain_attr->av_type};
@@ -168,16 +171,19 @@ Window Endpoint::expose(MutableBytes bytes) {
   return {by_address ? reinterpret_cast<std::uintptr_t>(bytes.data()) : 0, fi_mr_key(exposed_region_.get())};
 }
 
-void Endpoint::progress(std::chrono::milliseconds patience) {
+std::size_t Endpoint::progress(std::chrono::milliseconds patience) {
   std::array<fi_cq_tagged_entry, kCompletionBatch> entries;
   const ssize_t count = patience.count() > 0 ? fi_cq_sread(completions_.get(), entries.data(), entries.size(), nullptr,
                                                            static_cast<int>(patience.count()))
                                              : fi_cq_read(completions_.get(), entries.data(), entries.size());
   if (count == -FI_EAGAIN) {
     if (++empty_polls_ % kEmptyPollsPerStall == 0) on_stall_();
-    return;
+    return 0;
   }
-  if (count == -FI_EAVAIL) return take_failure();
+  if (count == -FI_EAVAIL) {
+    take_failure();
+    return 1;
+  }
   check(count, "fi_cq_read");
   empty_polls_ = 0;
   for (const auto& entry : std::span{entries}.first(count)) {
@@ -186,6 +192,7 @@ void Endpoint::progress(std::chrono::milliseconds patience) {
     operation.tag = entry.tag;
     operation.data = entry.data;
   }
+  return count;
 }
 
 void Endpoint::take_failure() {

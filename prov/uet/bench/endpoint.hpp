@@ -9,6 +9,7 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <stdexcept>
 #include <string>
 #include <vector>
 
@@ -39,6 +40,11 @@ struct Window {
   std::uint64_t key = 0;
 };
 
+/// libfabric has no provider of that name that meets the settings.
+struct NoProvider : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
 using Counters = std::map<std::string, std::uint64_t>;
 
 /// A tagged, ordered RDM endpoint of any provider, which talks to its one peer unless a call names another. Any failure
@@ -53,8 +59,11 @@ class Endpoint {
     /// The port at `host`, if it matters.
     std::string port;
     std::size_t memory_size = 0;
+    /// Memory that outlives the endpoint, to use in place of its own.
+    MutableBytes borrowed_memory;
     /// Capabilities beyond tagged messages, such as FI_RMA.
     std::uint64_t extra_caps = 0;
+    fi_threading threading = FI_THREAD_DOMAIN;
     /// Whether `progress` may be given a time to sleep.
     bool can_sleep = false;
     /// Called when an operation has ended in an error.
@@ -68,6 +77,8 @@ class Endpoint {
   };
 
   explicit Endpoint(Settings settings);
+  /// What an endpoint with these settings would be made from.
+  static Owned<fi_info> find_provider(const Settings& settings);
 
   std::string address() const;
   void set_peer(const std::string& address) { peer_ = add_peer(address); }
@@ -76,6 +87,10 @@ class Endpoint {
 
   /// For a provider that needs its buffers registered, every buffer must come from here.
   MutableBytes memory() noexcept { return memory_; }
+  /// These three are for calls that this class does not make.
+  fid_ep* handle() const noexcept { return endpoint_.get(); }
+  void* descriptor() const noexcept { return descriptor_; }
+  const fi_info& info() const noexcept { return *info_; }
   /// The provider with any layers over it, and the version of the libfabric in use.
   std::string description() const;
   /// How many sends, and how many receives, may be pending.
@@ -105,8 +120,8 @@ class Endpoint {
   /// Lets the peer read and write `bytes`. An endpoint has one window, which this may be called once to open.
   Window expose(MutableBytes bytes);
 
-  /// Takes the completions that there are, and sleeps for up to `patience` if there is none.
-  void progress(std::chrono::milliseconds patience = {});
+  /// Takes the completions that there are, and sleeps for up to `patience` if there is none. Returns how many.
+  std::size_t progress(std::chrono::milliseconds patience = {});
   void wait(const Operation& operation) {
     while (operation.pending) progress();
   }
@@ -120,14 +135,14 @@ class Endpoint {
     std::uint64_t last_key = 0;
   };
 
-  static Owned<fi_info> find_provider(const Settings& settings);
   fid_domain* domain() const noexcept { return shared_->domain.get(); }
   void register_memory(Owned<fid_mr>& region, MutableBytes bytes, std::uint64_t access);
   void take_failure();
 
   std::function<void(Operation&, Failure)> on_failure_;
   std::function<void()> on_stall_;
-  std::vector<std::byte> memory_;
+  std::vector<std::byte> own_memory_;
+  MutableBytes memory_;
   Owned<fi_info> info_;
   std::shared_ptr<Domain> shared_;
   Owned<fid_mr> region_;

@@ -24,6 +24,8 @@ class Pair {
   Pair(Settings settings, std::vector<std::string> arguments);
 
   bool is_leader() const noexcept { return !settings_.is_follower; }
+  /// Empty if both run here.
+  const std::string& follower_host() const noexcept { return settings_.host; }
   Channel& channel() noexcept { return channel_; }
 
   /// Both call this. Nothing crosses the fabric yet.

@@ -178,7 +178,7 @@ int main(int argc, char** argv) {
   try {
     CLI::App app;
     uet::bench::flows::FlowsProgram program{app};
-    CLI11_PARSE(app, argc, argv);
+    if (const std::optional<int> status = uet::bench::parse_command_line(app, argc, argv)) return *status;
     if (!program.worker_host().empty()) place = " (on " + program.worker_host() + ")";
     std::signal(SIGPIPE, SIG_IGN);
     program.run({argv + 1, argv + argc});

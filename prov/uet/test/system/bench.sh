@@ -1,10 +1,49 @@
 #!/bin/bash
-# uet-bench measures every metric for both providers, and refuses a provider that does not exist.
+# uet-bench runs every kind of cell with intact data, tells what a contender cannot do from what fails, and refuses bad
+# usage.
 source "${0%/*}/common.sh"
 
-uet-bench host2 --rounds 1 --seconds 0.001 --sizes 0,8,1MiB | tee table
-figures='( +[0-9]+\.[0-9]+){2} +[^ ]+$'
-expect 'the table is full' "$(grep -cE "^(latency|rate|bandwidth),.*B$figures" table) == 9"
+bench() { uet-bench host2 --rounds "${rounds-1}" --seconds 0.001 --window 8 --benchmark_out=json "$@"; }
+turns() { jq "[.benchmarks[] | select($1)] | length" json; }
+measured='.figure > 0 and .iterations > 0 and .cpu_ns_per_operation > 0'
 
-if uet-bench host2 --providers uet,absent 2>refusal; then fail 'an absent provider was measured'; fi
-grep "cannot use provider 'absent'" refusal
+# exits_with STATUS MESSAGE COMMAND...
+exits_with() {
+  local status=0
+  "${@:3}" >output 2>&1 || status=$?
+  grep -F -- "$2" output || fail "no '$2' in: $(<output)"
+  expect "the status of ${*:3}" "$status == $1"
+}
+
+bench --check -p uet -m latency,rate -s 8-2KiB -o tagged,msg,write,read,atomic,fetch -v plain,both-ways,blocking/peers:3
+expect 'every operation was measured' "$(turns "$measured") == 36"
+expect 'latencies have percentiles' "$(turns '.p50_us > 0 and .p50_us <= .p99_us and .p99_us <= .p999_us') == 18"
+
+bench --check -p uet -m latency,rate -s 0,20001 \
+  -v unexpected,msg/unexpected/both-ways,blocking/thread-safe/ipv6,posted:50/waiting:50,both-ways/peers:3 \
+  -c first/8,first/8/write,bandwidth/300KiB/read
+expect 'every variant was measured' "$(turns "$measured") == 23"
+
+bench --check -p bare-udp,bare-udp:connected -m latency,rate -s 8,1-9000,70001 -v plain,both-ways/blocking/ipv6
+expect 'bare sockets were measured' "$(turns "$measured") == 24"
+
+rounds=2 bench --check -p uet:udp,tcp,bare-udp -s 8 -o tagged,fetch --benchmark_filter='rate/8/' | tee table
+[[ $(jq -r '[.benchmarks[:6][].label] | join(" ")' json) == 'uet:udp tcp bare-udp uet:udp tcp bare-udp' ]] ||
+  fail 'the contenders did not take turns'
+expect 'sockets have no atomics' "$(turns '.label == "bare-udp" and .figure == null and .error_occurred') == 2"
+grep -E 'bare-udp +cannot: ' table
+grep -E '^ +tcp +[0-9.]+ +M/s +[0-9]+% +[0-9.]+ +[0-9.]+ ' table
+
+# Bare sockets repair nothing: after a loss, a stream's bytes land in the wrong place and a ping-pong stops.
+firewall host2 'udp length > 5000 numgen inc mod 1000 0 drop' 'udp length 208 drop'
+exits_with 1 'is wrong at byte' bench --check -p bare-udp -c rate/4000/window:256,latency/8
+expect 'the next cell ran' "$(turns "$measured") == 1"
+exits_with 1 'nothing completed' bench -p bare-udp -c latency/200 --timeout 0.1
+
+exits_with 1 "cannot use provider 'absent'" uet-bench host2 --providers uet,absent
+exits_with 2 "unknown word 'sideways'" uet-bench host2 --cells rate/8/sideways
+exits_with 2 "not '2gib'" uet-bench host2 --sizes 2GiB
+for tool in uet-bench uet-flows uet-stream; do
+  exits_with 0 "$tool " "$tool" --version
+  exits_with 2 --help "$tool" --nonsense
+done

@@ -1,0 +1,270 @@
+#include "bench/compare/bare_udp.hpp"
+
+#include <poll.h>
+
+#include <algorithm>
+#include <climits>
+#include <cstring>
+
+#include "bench/compare/udp_socket.hpp"
+#include "bench/pattern.hpp"
+#include "bench/udp_sockets.hpp"
+
+namespace uet::bench::compare {
+namespace {
+
+constexpr std::size_t kLargestDatagram = 65'487;
+constexpr std::size_t kMostSegments = 64;
+/// Below this, copying messages together is cheaper than having the kernel gather them.
+constexpr std::size_t kSmallestGathered = 2 * kKiB;
+constexpr int kLongestSleepMs = 100;
+
+/// Walks through the messages of one direction as if they lay end to end.
+class Tape {
+ public:
+  Tape(const Workload& workload, const Run& run, bool is_outgoing)
+      : workload_{workload}, serial_{run.serial}, is_outgoing_{is_outgoing} {}
+
+  /// Gives `take` each piece of the next `bytes`, until it returns false.
+  void look_ahead(std::size_t bytes, auto take) const {
+    Place place = place_;
+    while (bytes != 0) {
+      const MutableBytes piece = next_piece(place, bytes);
+      if (!take(piece)) return;
+      bytes -= piece.size();
+    }
+  }
+
+  /// Gives `take` each piece of the next `bytes`, and moves past them.
+  void advance(std::size_t bytes, auto take) {
+    position_ += bytes;
+    while (bytes != 0) {
+      const Place start = place_;
+      const MutableBytes piece = next_piece(place_, bytes);
+      if (workload_.is_checked() && is_outgoing_ && start.offset == 0)
+        fill_with_pattern(message(start), pattern(start));
+      take(piece);
+      if (workload_.is_checked() && !is_outgoing_ && place_.offset == 0) verify_pattern(message(start), pattern(start));
+      bytes -= piece.size();
+    }
+  }
+
+  std::uint64_t position() const noexcept { return position_; }
+
+ private:
+  struct Place {
+    std::uint64_t number = 0;
+    std::size_t offset = 0;
+    std::size_t slot = 0;
+  };
+
+  std::uint64_t pattern(const Place& place) const noexcept { return (serial_ << 20U) + place.number; }
+
+  MutableBytes message(const Place& place) const noexcept {
+    return {is_outgoing_ ? workload_.outgoing(place.slot) : workload_.incoming(place.slot),
+            workload_.size_of(place.number)};
+  }
+
+  MutableBytes next_piece(Place& place, std::size_t most) const noexcept {
+    const MutableBytes rest = message(place).subspan(place.offset);
+    if (rest.size() > most) {
+      place.offset += most;
+      return rest.first(most);
+    }
+    place = {.number = place.number + 1, .slot = place.slot + 1 == workload_.window() ? 0 : place.slot + 1};
+    return rest;
+  }
+
+  const Workload& workload_;
+  std::uint64_t serial_;
+  bool is_outgoing_;
+  Place place_;
+  std::uint64_t position_ = 0;
+};
+
+void require_plain_traffic(const Cell& cell) {
+  const bool moves_bytes = !cell.is_atomic() && (cell.is_stream() || !cell.is_one_sided());
+  if (!moves_bytes || cell.metric == Metric::kFirstContact || cell.unexpected || cell.thread_safe || cell.posted != 0 ||
+      cell.waiting != 0 || cell.peers != 1 || (cell.is_stream() && cell.largest == 0)) {
+    throw Cannot{"sockets have no such thing"};
+  }
+}
+
+class BareUdpPlayer : public Player {
+ public:
+  BareUdpPlayer(const SocketAddress& host, bool connects, const Workload& workload, Referee& referee)
+      : workload_{workload},
+        cell_{workload.cell()},
+        referee_{referee},
+        connects_{connects},
+        data_{host, !workload.is_leader()},
+        credits_{host, !workload.is_leader()},
+        // The kernel charges a packet up to twice its size, and frees lazily.
+        capacity_(socket_option(data_.fd(), SO_RCVBUF) / 4),
+        mean_size_{(cell_.smallest + cell_.largest + 1) / 2},
+        // One datagram of mixed sizes may span more messages than there are buffers for checked ones.
+        copies_{cell_.is_stream() &&
+                (mean_size_ < kSmallestGathered || (workload.is_checked() && cell_.smallest != cell_.largest))} {}
+
+  void introduce(Channel& channel) override { channel.send(Card{data_.address(), credits_.address(), capacity_}); }
+
+  void meet(Channel& channel) override {
+    const auto card = channel.receive<Card>();
+    data_.set_peer(card.data, connects_);
+    credits_.set_peer(card.credits, connects_);
+    capacity_ = std::min(capacity_, card.capacity);
+  }
+
+  void prepare() override {
+    if (!cell_.is_stream() && cell_.largest > capacity_) throw Cannot{"the message would overflow a socket"};
+    const std::size_t segment = data_.segment_size();
+    if (cell_.is_stream() || cell_.largest > segment) data_.use_offloads();
+    largest_send_ = std::clamp<std::size_t>(kLargestDatagram / segment, 1, kMostSegments) * segment;
+    batch_bytes_ = std::min(workload_.window() / 2 * mean_size_, capacity_ / 2);
+  }
+
+  void play(const Run& run) override {
+    Tape outgoing{workload_, run, true};
+    Tape incoming{workload_, run, false};
+    referee_.start();
+    if (cell_.both_ways) workload_.is_leader() ? send_credit(0) : await_start();
+    cell_.is_stream() ? stream(outgoing, incoming, run) : ping_pong(outgoing, incoming, run);
+    referee_.stop();
+  }
+
+  std::string description() const override {
+    return std::string{connects_ ? "connected" : "unconnected"} + " UDP sockets with no protocol";
+  }
+
+ private:
+  struct Card {
+    SocketAddress data;
+    SocketAddress credits;
+    std::size_t capacity = 0;
+  };
+
+  void send(Tape& tape, std::size_t bytes) {
+    pieces_.clear();
+    if (copies_) {
+      std::byte* end = staging_.data();
+      tape.advance(bytes, [&](Bytes piece) { end = std::ranges::copy(piece, end).out; });
+      pieces_.push_back({staging_.data(), bytes});
+    } else {
+      tape.advance(bytes, [&](MutableBytes piece) { pieces_.push_back({piece.data(), piece.size()}); });
+    }
+    data_.send(pieces_);
+  }
+
+  /// Takes one datagram, if there is one, of the `most` bytes that are still to come.
+  bool receive(Tape& tape, std::size_t most, bool sleeps) {
+    pieces_.clear();
+    if (copies_) {
+      pieces_.push_back({staging_.data(), staging_.size()});
+    } else {
+      tape.look_ahead(std::min(most, staging_.size()), [&](MutableBytes piece) {
+        pieces_.push_back({piece.data(), piece.size()});
+        return pieces_.size() < IOV_MAX;
+      });
+    }
+    const std::optional<std::size_t> size = data_.receive(pieces_, sleeps);
+    if (!size) return false;
+    const std::byte* next = staging_.data();
+    tape.advance(*size, [&](MutableBytes piece) {
+      if (copies_) std::memcpy(piece.data(), std::exchange(next, next + piece.size()), piece.size());
+    });
+    return true;
+  }
+
+  void send_credit(std::uint64_t position) {
+    iovec piece{&position, sizeof position};
+    credits_.send({&piece, 1});
+  }
+
+  bool receive_credit(std::uint64_t& position) {
+    iovec piece{&position, sizeof position};
+    return credits_.receive({&piece, 1}).has_value();
+  }
+
+  void await_start() {
+    for (std::uint64_t position = 0; !receive_credit(position);) referee_.polled(false);
+  }
+
+  void send_message(Tape& tape, std::size_t size) {
+    const std::uint64_t end = tape.position() + size;
+    do {
+      send(tape, std::min(end - tape.position(), largest_send_));
+    } while (tape.position() < end);
+  }
+
+  void await_message(Tape& tape, std::size_t size) {
+    const std::uint64_t end = tape.position() + size;
+    for (bool arrived = false; !arrived || tape.position() < end;) {
+      arrived = receive(tape, end - tape.position(), cell_.blocking);
+      referee_.polled(arrived, cell_.blocking);
+    }
+  }
+
+  void ping_pong(Tape& outgoing, Tape& incoming, const Run& run) {
+    for (std::uint64_t number = 0; number < run.operations; ++number) {
+      const std::size_t size = workload_.size_of(number);
+      if (workload_.initiates()) send_message(outgoing, size);
+      await_message(incoming, size);
+      if (!workload_.initiates()) send_message(outgoing, size);
+      if (workload_.is_leader()) referee_.lap();
+    }
+  }
+
+  /// Credit for each batch keeps the receiving socket from overflowing.
+  void stream(Tape& outgoing, Tape& incoming, const Run& run) {
+    const std::uint64_t total = workload_.bytes_of_first(run.operations);
+    std::uint64_t credited = workload_.initiates() ? 0 : total;
+    std::uint64_t granted = workload_.serves() ? 0 : total;
+    while (credited < total || granted < total) {
+      bool advanced = false;
+      if (credited < total) {
+        const std::size_t bytes = std::min({total - outgoing.position(), largest_send_, batch_bytes_});
+        const bool may_send = bytes != 0 && outgoing.position() + bytes <= credited + 2 * batch_bytes_;
+        if (may_send) send(outgoing, bytes);
+        advanced = may_send || receive_credit(credited);
+      }
+      if (granted < total && receive(incoming, total - incoming.position(), false)) {
+        advanced = true;
+        if (incoming.position() >= std::min(granted + batch_bytes_, total)) send_credit(granted = incoming.position());
+      }
+      if (!advanced && cell_.blocking) sleep();
+      referee_.polled(advanced, cell_.blocking);
+    }
+  }
+
+  void sleep() const {
+    std::array<pollfd, 2> sockets{{{data_.fd(), POLLIN}, {credits_.fd(), POLLIN}}};
+    ::poll(sockets.data(), sockets.size(), kLongestSleepMs);
+  }
+
+  const Workload& workload_;
+  const Cell& cell_;
+  Referee& referee_;
+  bool connects_;
+  UdpSocket data_;
+  UdpSocket credits_;
+  /// The bytes that may be under way without loss.
+  std::size_t capacity_;
+  std::size_t mean_size_;
+  /// Whether messages pass through `staging_`.
+  bool copies_;
+  std::size_t largest_send_ = 0;
+  std::size_t batch_bytes_ = 0;
+  std::vector<iovec> pieces_;
+  std::vector<std::byte> staging_ = std::vector<std::byte>(64 * kKiB);
+};
+
+}  // namespace
+
+std::unique_ptr<Player> open_bare_udp(const Contender& contender, const std::string& host, const Workload& workload,
+                                      Referee& referee) {
+  require_plain_traffic(workload.cell());
+  return std::make_unique<BareUdpPlayer>(SocketAddress::resolve(host, AF_UNSPEC).value(), contender.is_connected,
+                                         workload, referee);
+}
+
+}  // namespace uet::bench::compare

@@ -1,0 +1,111 @@
+#include "bench/compare/udp_socket.hpp"
+
+#include <netdb.h>
+#include <netinet/in.h>
+#include <netinet/udp.h>
+
+#include <array>
+#include <cstring>
+#include <limits>
+
+namespace uet::bench::compare {
+namespace {
+
+/// Any port will do for asking the kernel about a route.
+constexpr const char* kDiscardPort = "9";
+
+FileDescriptor open_udp_socket(int family) {
+  return FileDescriptor{check_errno(::socket(family, SOCK_DGRAM | SOCK_CLOEXEC, 0), "socket")};
+}
+
+SocketAddress address_of(int fd) {
+  SocketAddress address;
+  check_errno(::getsockname(fd, address.get(), &address.size), "getsockname");
+  return address;
+}
+
+FileDescriptor socket_towards(const SocketAddress& address) {
+  FileDescriptor fd = open_udp_socket(address.storage.ss_family);
+  check_errno(::connect(fd.get(), address.get(), address.size), "find a route");
+  return fd;
+}
+
+std::size_t segment_size_towards(const SocketAddress& address) {
+  const bool is_ipv6 = address.storage.ss_family == AF_INET6;
+  int mtu = 0;
+  socklen_t size = sizeof mtu;
+  check_errno(::getsockopt(socket_towards(address).get(), is_ipv6 ? IPPROTO_IPV6 : IPPROTO_IP,
+                           is_ipv6 ? IPV6_MTU : IP_MTU, &mtu, &size),
+              "read the MTU");
+  return std::min(mtu, 65535) - (is_ipv6 ? 48 : 28);
+}
+
+}  // namespace
+
+std::optional<SocketAddress> SocketAddress::resolve(const std::string& host, int family) {
+  const addrinfo hints{.ai_family = family, .ai_socktype = SOCK_DGRAM};
+  addrinfo* found = nullptr;
+  if (::getaddrinfo(host.c_str(), kDiscardPort, &hints, &found) != 0) return std::nullopt;
+  SocketAddress address{.size = found->ai_addrlen};
+  std::memcpy(&address.storage, found->ai_addr, found->ai_addrlen);
+  ::freeaddrinfo(found);
+  return address;
+}
+
+std::string SocketAddress::numeric_host() const {
+  std::array<char, NI_MAXHOST> text{};
+  ::getnameinfo(get(), size, text.data(), text.size(), nullptr, 0, NI_NUMERICHOST);
+  return text.data();
+}
+
+void UdpSocket::set_option(int level, int name, const auto& value) {
+  check_errno(::setsockopt(fd(), level, name, &value, sizeof value), "setsockopt");
+}
+
+UdpSocket::UdpSocket(const SocketAddress& host, bool host_is_local) : fd_{open_udp_socket(host.storage.ss_family)} {
+  SocketAddress local = host_is_local ? host : address_of(socket_towards(host).get());
+  // Both families keep the port in the same place.
+  reinterpret_cast<sockaddr_in*>(local.get())->sin_port = 0;
+  check_errno(::bind(fd(), local.get(), local.size), "bind");
+  for (const int buffer : {SO_RCVBUF, SO_SNDBUF}) set_option(SOL_SOCKET, buffer, std::numeric_limits<int>::max());
+  set_option(SOL_SOCKET, SO_RCVTIMEO, timeval{.tv_usec = 100'000});
+}
+
+SocketAddress UdpSocket::address() const { return address_of(fd()); }
+
+void UdpSocket::set_peer(const SocketAddress& peer, bool connects) {
+  segment_size_ = segment_size_towards(peer);
+  if (connects) {
+    check_errno(::connect(fd(), peer.get(), peer.size), "connect");
+  } else {
+    destination_ = peer;
+  }
+}
+
+void UdpSocket::use_offloads() {
+  set_option(SOL_UDP, UDP_SEGMENT, static_cast<int>(segment_size_));
+  set_option(SOL_UDP, UDP_GRO, 1);
+}
+
+void UdpSocket::send(std::span<iovec> pieces) {
+  const msghdr message{.msg_name = destination_ ? destination_->get() : nullptr,
+                       .msg_namelen = destination_ ? destination_->size : 0,
+                       .msg_iov = pieces.data(),
+                       .msg_iovlen = pieces.size()};
+  const ssize_t result = pieces.size() == 1
+                             ? ::sendto(fd(), pieces[0].iov_base, pieces[0].iov_len, 0,
+                                        static_cast<const sockaddr*>(message.msg_name), message.msg_namelen)
+                             : ::sendmsg(fd(), &message, 0);
+  check_errno(static_cast<int>(result), "send");
+}
+
+std::optional<std::size_t> UdpSocket::receive(std::span<iovec> room, bool sleeps) {
+  const int flags = sleeps ? 0 : MSG_DONTWAIT;
+  msghdr message{.msg_iov = room.data(), .msg_iovlen = room.size()};
+  const ssize_t result =
+      room.size() == 1 ? ::recv(fd(), room[0].iov_base, room[0].iov_len, flags) : ::recvmsg(fd(), &message, flags);
+  if (result < 0 && (errno == EAGAIN || errno == EINTR)) return std::nullopt;
+  return check_errno(static_cast<int>(result), "receive");
+}
+
+}  // namespace uet::bench::compare
