@@ -6,11 +6,14 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 
 static const char kUsage[] =
     "Usage: mpirun -n 2 mpi_bench [OPTION]... latency:BYTES|stream:BYTES...\n"
     "\n"
-    "Prints a line for each measurement: its name, the microseconds for a message, and the messages that it timed.\n"
+    "Prints a line for each measurement: its name, the microseconds for a message, the messages that it timed, and "
+    "the\n"
+    "percentage of a core that the rank with less of one had.\n"
     "Latency is half a round trip. A stream sends windows of messages, and waits for an answer to each window.\n"
     "\n"
     "  --window N        messages in a window (64)\n"
@@ -115,6 +118,8 @@ static void measure(const char* name) {
   if (buffer == NULL) abort_job("out of memory");
   for (int i = 0; i < measurement.bytes; ++i) buffer[i] = (char)(rank == 0 ? pattern_at(i) : 0);
 
+  const double start = MPI_Wtime();
+  const clock_t cpu_start = clock();
   // The runs that turn out too short are the warm-up. The first never counts, as it may open a connection.
   time_exchanges(measurement, buffer, 1);
   long exchanges = 1;
@@ -123,13 +128,15 @@ static void measure(const char* name) {
     const double growth = 1.2e-3 * milliseconds / seconds;
     exchanges = (long)((double)exchanges * (growth < 10 ? growth : 10)) + 1;
   }
+  double cpu_percent = 100.0 * (double)(clock() - cpu_start) / CLOCKS_PER_SEC / (MPI_Wtime() - start);
+  MPI_Allreduce(MPI_IN_PLACE, &cpu_percent, 1, MPI_DOUBLE, MPI_MIN, MPI_COMM_WORLD);
 
   for (int i = 0; i < measurement.bytes; ++i) {
     if (buffer[i] != pattern_at(i)) abort_job("a message arrived damaged");
   }
   free(buffer);
   const long messages = exchanges * (measurement.is_stream ? window : 2);
-  if (rank == 0) printf("%s %.6g %ld\n", name, seconds * 1e6 / (double)messages, messages);
+  if (rank == 0) printf("%s %.6g %ld %.0f\n", name, seconds * 1e6 / (double)messages, messages, cpu_percent);
 }
 
 int main(int argc, char** argv) {
