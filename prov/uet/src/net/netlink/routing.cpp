@@ -99,7 +99,8 @@ Routing::Routing(unsigned interface_index)
 /// A refusal is a request without answers.
 void Routing::ask(nl_msg* request, auto visit_answer) {
   check_netlink(nl_send_auto(requests_.get(), request));
-  for (bool finished = false; !finished;) {
+  bool finished = false;
+  while (!finished) {
     check_netlink(read_messages(requests_.get(), [&](nlmsghdr& message) {
       if (message.nlmsg_seq != nlmsg_hdr(request)->nlmsg_seq) return;
       finished = message.nlmsg_type == NLMSG_DONE || message.nlmsg_type == NLMSG_ERROR;
