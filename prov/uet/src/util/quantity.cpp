@@ -60,6 +60,8 @@ std::optional<std::uint64_t> parse_quantity(std::string_view text, const Dimensi
   const std::size_t unit_start = std::min(text.find_first_not_of(" \t", end - text.data()), text.size());
   const auto factor = factor_of(text.substr(unit_start), dimension);
   if (!factor || (*factor == 1 && number != std::floor(number))) return std::nullopt;
+  // In much of the world, 100.000 is not a hundred.
+  if (*factor == 1 && text.find(".000") != std::string_view::npos) return std::nullopt;
   const long double value = std::round(number * static_cast<long double>(*factor));
   if (std::isnan(value) || value < 0 || value >= 0x1p63) return std::nullopt;
   return static_cast<std::uint64_t>(value);

@@ -20,7 +20,8 @@ TEST(Quantity, ReadsWhatPeopleType) {
 }
 
 TEST(Quantity, RefusesTheRest) {
-  for (const char* text : {"", "MiB", "-1", "1.5", "1 s", "1 KiB KB", "0x10", "nan", "inf", "1e30", "1,5M"}) {
+  for (const char* text :
+       {"", "MiB", "-1", "1.5", "1 s", "1 KiB KB", "0x10", "nan", "inf", "1e30", "1,5M", "100.000"}) {
     EXPECT_EQ(parse_quantity(text, kBytes), std::nullopt) << text;
   }
 }
