@@ -12,3 +12,8 @@ configure_in() {
 
 # make_in DIRECTORY [TARGET]...
 make_in() { make --silent --no-print-directory --jobs="$(nproc)" --directory="$1" "${@:2}"; }
+
+# in_idle_time COMMAND...: it runs only while nothing else wants a core, so it can go beside tests that mostly wait.
+in_idle_time() (
+  chrt --idle --pid 0 "$BASHPID" && "$@"
+)
