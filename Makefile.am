@@ -13,7 +13,7 @@ bin_PROGRAMS =
 check_PROGRAMS =
 noinst_LTLIBRARIES =
 CLEANFILES = unity-*.cpp
-EXTRA_DIST = autogen.sh fabtests uet.spec \
+EXTRA_DIST = autogen.sh fabtests prov/uet/bench/mpi uet.spec \
 	debian/changelog debian/control debian/copyright debian/rules debian/source/format debian/source/options
 dist_doc_DATA = NEWS.md README.md
 examplesdir = $(docdir)/examples

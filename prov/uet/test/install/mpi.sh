@@ -3,7 +3,7 @@
 source "${0%/*}/../system/common.sh"
 source "${0%/*}/../../../../contrib/lib/mpis.sh"
 
-uet_mpirun=$BINDIR/uet-mpirun
+mpi_launcher=("$BINDIR/uet-mpirun")
 unset FI_PROVIDER_PATH
 
 mpicc -o app "${0%/*}/../system/mpi/point_to_point.c"

@@ -32,7 +32,7 @@ refuses() {
   local name
   if env "${@/%/=wrong}" fi_info --provider uet 2>refusals; then fail "uet took wrong values of $*"; fi
   for name; do
-    expect "$name is refused once" "$(grep -cE "^uet on .*: $name.*(\"wrong\".*(takes|candidates)|not the key itself)" refusals) == 1"
+    expect "$name is refused once" "$(grep -cE "^uet on .*: $name\b.*(\"wrong\".*(takes|candidates)|not the key itself)" refusals) == 1"
   done
   if grep 'is not a setting' refusals; then fail 'a setting is taken for a misspelt one'; fi
 }
