@@ -38,4 +38,6 @@ include prov/uet/test/tss/Makefile.include
 include prov/uet/fuzz/Makefile.include
 include prov/uet/test/system/Makefile.include
 include prov/uet/bench/Makefile.include
+include prov/uet/tools/doctor/Makefile.include
+include contrib/wireshark/Makefile.include
 include man/Makefile.include
