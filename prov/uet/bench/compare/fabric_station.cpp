@@ -11,7 +11,7 @@ constexpr std::chrono::milliseconds kLongestSleep{100};
 /// An endpoint that nothing here waits for may still owe its peer something.
 constexpr std::uint64_t kEmptyPollsPerRound = 256;
 /// The memory that this many endpoints take foretells that of the rest.
-constexpr std::size_t kSampledEndpoints = 16;
+constexpr std::size_t kSampledEndpoints = 2;
 
 std::int64_t resident_pages() {
   std::int64_t total = 0;

@@ -116,7 +116,10 @@ void Tournament::close(std::size_t contender) {
 std::string Tournament::describe(std::size_t contender) {
   order({.kind = Step::Kind::kEnter, .cell = {.metric = Metric::kLatency}});
   const Verdict verdict = order({Step::Kind::kOpen, contender});
-  if (!verdict.is_done()) throw std::runtime_error{plan_.contenders[contender].name + ": " + verdict.cause};
+  if (!verdict.is_done()) {
+    finish();
+    throw std::runtime_error{plan_.contenders[contender].name + ": " + verdict.cause};
+  }
   std::string description = seats_[contender].player->description();
   end_cell();
   return description;

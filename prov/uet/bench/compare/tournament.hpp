@@ -41,7 +41,7 @@ class Tournament {
   /// Returns when the leader has called `finish`.
   void follow();
 
-  /// Throws if the contender cannot be used at all.
+  /// Finishes and throws if the contender cannot be used at all.
   std::string describe(std::size_t contender);
   Outcome take_turn(std::size_t cell, std::size_t contender);
   /// Closes the endpoints of the present cell. Returns uet's counters, if the plan asks for them.
