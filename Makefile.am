@@ -12,6 +12,7 @@ UNITE = $(AM_V_GEN)printf '\043include "%s"\n'
 bin_PROGRAMS =
 check_PROGRAMS =
 noinst_LTLIBRARIES =
+noinst_PROGRAMS =
 CLEANFILES = unity-*.cpp
 EXTRA_DIST = autogen.sh fabtests prov/uet/bench/mpi uet.spec \
 	debian/changelog debian/control debian/copyright debian/rules debian/source/format debian/source/options

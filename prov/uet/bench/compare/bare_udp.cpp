@@ -23,7 +23,7 @@ constexpr int kLongestSleepMs = 100;
 class Tape {
  public:
   Tape(const Workload& workload, const Run& run, bool is_outgoing)
-      : workload_{workload}, serial_{run.serial}, is_outgoing_{is_outgoing} {}
+      : workload_{workload}, first_pattern_{run.first_pattern}, is_outgoing_{is_outgoing} {}
 
   /// Gives `take` each piece of the next `bytes`, until it returns false.
   void look_ahead(std::size_t bytes, auto take) const {
@@ -58,7 +58,7 @@ class Tape {
     std::size_t slot = 0;
   };
 
-  std::uint64_t pattern(const Place& place) const noexcept { return (serial_ << 20U) + place.number; }
+  std::uint64_t pattern(const Place& place) const noexcept { return first_pattern_ + place.number; }
 
   MutableBytes message(const Place& place) const noexcept {
     return {is_outgoing_ ? workload_.outgoing(place.slot) : workload_.incoming(place.slot),
@@ -76,7 +76,7 @@ class Tape {
   }
 
   const Workload& workload_;
-  std::uint64_t serial_;
+  std::uint64_t first_pattern_;
   bool is_outgoing_;
   Place place_;
   std::uint64_t position_ = 0;
@@ -147,7 +147,8 @@ class BareUdpPlayer : public Player {
     pieces_.clear();
     if (copies_) {
       std::byte* end = staging_.data();
-      tape.advance(bytes, [&](Bytes piece) { end = std::ranges::copy(piece, end).out; });
+      tape.advance(
+          bytes, [&](Bytes piece) { std::memcpy(std::exchange(end, end + piece.size()), piece.data(), piece.size()); });
       pieces_.push_back({staging_.data(), bytes});
     } else {
       tape.advance(bytes, [&](MutableBytes piece) { pieces_.push_back({piece.data(), piece.size()}); });

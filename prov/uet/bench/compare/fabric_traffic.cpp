@@ -81,7 +81,7 @@ ssize_t Traffic::post_until_delivered(const Cursor& cursor, std::size_t size, Op
 std::uint64_t Traffic::pattern_of(const Cursor& cursor, bool is_from_leader) const noexcept {
   // The messages of several peers reach the leader in any order.
   const bool is_ordered = is_from_leader || routes_.size() == 1 || workload_.cell().is_one_sided();
-  return (run_.serial << 20U) + (is_ordered ? 2 * cursor.number : 0) + (is_from_leader ? 1 : 0);
+  return run_.first_pattern + (is_ordered ? cursor.number : 0);
 }
 
 void Traffic::rest_target(std::size_t slot) const noexcept {
@@ -99,9 +99,11 @@ void Traffic::fill(const Cursor& cursor) const noexcept {
                     pattern_of(cursor, workload_.is_leader()));
 }
 
-void Traffic::verify_fetched(const Cursor& cursor) const {
+void Traffic::verify_fetched(const Cursor& cursor) const try {
   if (!fetches(verb_)) return;
   verify_pattern({workload_.incoming(cursor.slot), workload_.size_of(cursor.number)}, resting_pattern(cursor.slot));
+} catch (const std::runtime_error&) {
+  throw std::runtime_error{"operation " + std::to_string(cursor.number) + " fetched wrong data"};
 }
 
 void Traffic::verify_message(const Cursor& cursor) const {

@@ -18,8 +18,8 @@ struct Run {
   std::uint64_t operations = 1;
   /// Operations go to the peers in turn, from this one on.
   std::size_t first_peer = 0;
-  /// Counts the runs, so that data left by an earlier one never passes a check.
-  std::uint64_t serial = 0;
+  /// Patterns count on from the earlier runs, so that data left by one of them never passes a check.
+  std::uint64_t first_pattern = 0;
 };
 
 /// One contender's endpoints or sockets in one process, set up for one cell. Both processes make the same calls.

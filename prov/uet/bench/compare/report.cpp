@@ -11,10 +11,6 @@ namespace {
 
 constexpr int kFigureWidth = 8;
 
-std::string percent_text(double share) {
-  return std::isfinite(share) ? std::to_string(std::lround(100 * share)) + "%" : "-";
-}
-
 }  // namespace
 
 Report::Report(std::ostream& out, const Plan& plan) : out_{out}, first_contender_{plan.contenders.front().name} {

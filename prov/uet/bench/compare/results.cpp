@@ -58,4 +58,8 @@ std::string figure_text(double figure) {
   return text.str();
 }
 
+std::string percent_text(double share) {
+  return std::isfinite(share) ? std::to_string(std::lround(100 * share)) + "%" : "-";
+}
+
 }  // namespace uet::bench::compare

@@ -55,5 +55,6 @@ bool is_rival(std::string_view contender);
 
 /// Three significant digits, or "-".
 std::string figure_text(double figure);
+std::string percent_text(double share);
 
 }  // namespace uet::bench::compare

@@ -29,6 +29,11 @@ std::string numeric_host(const std::string& host, int family) {
   return address ? address->numeric_host() : "";
 }
 
+/// However short the turns, a check must see every slot used again.
+std::size_t opening_operations(const Workload& workload) {
+  return workload.is_checked() ? 2 * workload.window() + 1 : std::min<std::size_t>(workload.window() / 4, 64);
+}
+
 double nanoseconds(Duration time) { return static_cast<double>(time.count()); }
 
 }  // namespace
@@ -172,7 +177,9 @@ Verdict Tournament::require(const Step& step) {
 
 Verdict Tournament::play(std::size_t contender, std::uint64_t operations, std::size_t first_peer) {
   if (!workload_->cell().is_stream()) referee_.laps().reserve(referee_.laps().size() + operations);
-  return require({.kind = Step::Kind::kPlay, .contender = contender, .run = {operations, first_peer, ++runs_}});
+  const Run run{operations, first_peer, operations_played_};
+  operations_played_ += operations;
+  return require({.kind = Step::Kind::kPlay, .contender = contender, .run = run});
 }
 
 std::uint64_t Tournament::operations_to_fill(Duration length, std::uint64_t operations, Duration elapsed) const {
@@ -184,7 +191,7 @@ Outcome Tournament::measure_steady(std::size_t contender, bool is_fresh) {
   Seat& seat = seats_[contender];
   const Duration warm_up = plan_.turn_length / kWarmUpsPerTurn;
   // The provider connects and fills its pools in the first run, whose time therefore says nothing.
-  if (is_fresh) play(contender, std::max(peers(), std::min<std::size_t>(workload_->window() / 4, 64)));
+  if (is_fresh) play(contender, std::max(peers(), opening_operations(*workload_)));
   if (seat.operations == 0) {
     for (std::uint64_t operations = peers(); seat.operations == 0;) {
       const Duration elapsed = play(contender, operations).elapsed;

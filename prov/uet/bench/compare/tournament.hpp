@@ -88,7 +88,7 @@ class Tournament {
   std::string ipv6_host_;
   std::optional<Workload> workload_;
   std::vector<Seat> seats_;
-  std::uint64_t runs_ = 0;
+  std::uint64_t operations_played_ = 0;
 };
 
 }  // namespace uet::bench::compare

@@ -27,7 +27,7 @@ Benchmarks are named CELL/CONTENDER/round:N.
 Exits with 0, with 1 after any failure, and with 2 after a wrong command line.)";
 
 constexpr double kUsualSeconds = 0.1;
-constexpr double kSuiteSeconds = 0.05;
+constexpr double kSuiteSeconds = 0.07;
 
 Words usual_sizes(Metric metric) {
   if (metric == Metric::kLatency) return {"8", "1KiB", "64KiB"};
@@ -166,7 +166,7 @@ class Bench {
     add_list("-o,--operations", verbs_, "Such as write,read (tagged)");
     add_list("-v,--variants", variants_, "Such as plain,blocking,both-ways/peers:10 (plain)");
     app.add_option("-r,--rounds", rounds_, "Turns for each contender")->check(CLI::Range(1, 1000));
-    app.add_option("-t,--seconds", seconds_, "The length of a turn (0.1; 0.05 for a suite)")
+    app.add_option("-t,--seconds", seconds_, "The length of a turn (0.1; 0.07 for a suite)")
         ->check(CLI::Range(0.001, 3600.0))
         ->default_str("");
     app.add_option("-w,--window", plan_.window, "Operations under way in a stream, within 16 MiB")

@@ -1,6 +1,6 @@
 #!/bin/bash
 # uet-bench runs every kind of cell with intact data, tells what a contender cannot do from what fails, and refuses bad
-# usage.
+# usage. remake-figures puts its results into a page.
 source "${0%/*}/common.sh"
 
 bench() { uet-bench host2 --rounds "${rounds-1}" --seconds 0.001 --window 8 --benchmark_out=json "$@"; }
@@ -19,7 +19,7 @@ bench --check -p uet -m latency,rate -s 8-2KiB -o tagged,msg,write,read,atomic,f
 expect 'every operation was measured' "$(turns "$measured") == 36"
 expect 'latencies have percentiles' "$(turns '.p50_us > 0 and .p50_us <= .p99_us and .p99_us <= .p999_us') == 18"
 
-bench --check -p uet -m latency,rate -s 0,20001 \
+bench --check -p uet:udp:FI_UET_CRC=yes -m latency,rate -s 0,20001 \
   -v unexpected,msg/unexpected/both-ways,blocking/thread-safe/ipv6,posted:50/waiting:50,both-ways/peers:3 \
   -c first/8,first/8/write,bandwidth/300KiB/read
 expect 'every variant was measured' "$(turns "$measured") == 23"
@@ -27,12 +27,24 @@ expect 'every variant was measured' "$(turns "$measured") == 23"
 bench --check -p bare-udp,bare-udp:connected -m latency,rate -s 8,1-9000,70001 -v plain,both-ways/blocking/ipv6
 expect 'bare sockets were measured' "$(turns "$measured") == 24"
 
-rounds=2 bench --check -p uet:udp,tcp,bare-udp -s 8 -o tagged,fetch --benchmark_filter='rate/8/' | tee table
-[[ $(jq -r '[.benchmarks[:6][].label] | join(" ")' json) == 'uet:udp tcp bare-udp uet:udp tcp bare-udp' ]] ||
+rounds=2 bench --check -p uet,tcp,bare-udp -s 8 -o tagged,fetch --benchmark_filter='rate/8/' | tee table
+[[ $(jq -r '[.benchmarks[:6][].label] | join(" ")' json) == 'uet tcp bare-udp uet tcp bare-udp' ]] ||
   fail 'the contenders did not take turns'
 expect 'sockets have no atomics' "$(turns '.label == "bare-udp" and .figure == null and .error_occurred') == 2"
 grep -E 'bare-udp +cannot: ' table
 grep -E '^ +tcp +[0-9.]+ +M/s +[0-9]+% +[0-9.]+ +[0-9.]+ ' table
+
+mkdir manual
+cp json mtu9000.json
+cp json mtu1500.json
+printf '%s\n' before '[//]: # (begin goals-1500)' stale '[//]: # (end)' after >manual/uet-performance.7.md
+"${0%/*}/../../../../contrib/remake-figures" --redraw --results . --manual manual "$BUILD_DIR"
+cat manual/uet-performance.7.md
+[[ $(grep -xE 'before|stale|after' manual/uet-performance.7.md | xargs) == 'before after' ]] || fail 'the page is wrong'
+shown=$(awk -F '|' '$2 == " Rate, 8 B (million/s) " { print $3 }' manual/uet-performance.7.md)
+jq -e "[.benchmarks[] | select(.name | startswith(\"rate/8/uet/\")).figure] | add / 2 / $shown | . > 0.99 and . < 1.01" \
+  json || fail 'the table lacks the median'
+grep -F '>Rate, 8 B<' manual/plots/headline.svg
 
 # Bare sockets repair nothing: after a loss, a stream's bytes land in the wrong place and a ping-pong stops.
 firewall host2 'udp length > 5000 numgen inc mod 1000 0 drop' 'udp length 208 drop'
