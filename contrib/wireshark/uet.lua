@@ -45,7 +45,7 @@ local nack_codes = names(0x0D, {
   "TRIMMED", "TRIMMED_LASTHOP", "TRIMMED_ACK", "NO_PDC_AVAIL", "NO_CCC_AVAIL", "NO_BITMAP", "NO_PKT_BUFFER",
   "NO_GTD_DEL_AVAIL", "NO_SES_MSG_AVAIL", "NO_RESOURCE", "PSN_OOR_WINDOW" }))
 
-local WRITE, READ, DEFERRABLE_SEND, READY_TO_RESTART, BUNDLE = 1, 2, 8, 12, 0x30
+local READ, DEFERRABLE_SEND, READY_TO_RESTART, BUNDLE = 2, 8, 12, 0x30
 local opcodes = names(0, {
   "NO_OP", "WRITE", "READ", "ATOMIC", "FETCHING_ATOMIC", "SEND", "RENDEZVOUS_SEND", "DATAGRAM_SEND", "DEFERRABLE_SEND",
   "TAGGED_SEND", "RENDEZVOUS_TSEND", "DEFERRABLE_TSEND", "DEFERRABLE_RTR", "TSEND_ATOMIC", "TSEND_FETCH_ATOMIC",
@@ -54,6 +54,7 @@ local is_atomic = { [3] = true, [4] = true, [13] = true, [14] = true }
 local is_rendezvous = { [6] = true, [10] = true }
 local is_deferrable = { [8] = true, [11] = true }
 local is_tagged = { [9] = true, [10] = true, [11] = true, [13] = true, [14] = true }
+local has_key = { WRITE = true, READ = true, ATOMIC = true, FETCHING_ATOMIC = true }
 local RENDEZVOUS_INDEX = 0xFFF
 
 local response_opcodes = names(0, { "DEFAULT_RESPONSE", "RESPONSE", "RESPONSE_W_DATA", "NO_RESPONSE" },
@@ -232,7 +233,7 @@ local ses_response = {
   { "list", 0, 2, "List", names(0, { "Expected", "Overflow" }) },
   { "response_opcode", 2, 6, "Response opcode", response_opcodes }, ses_version,
   { "return_code", 10, 6, "Return code", return_codes }, job_id }
-local defers = among("opcode", 8, 11)
+local function defers(values) return is_deferrable[values.opcode] end
 local restarts = among("opcode", READY_TO_RESTART)
 local ses_layouts = {
   [SMALL_REQUEST] = ses(20, { ses_request, short_length, { "buffer_offset", 96, 64, "Buffer offset", HEX } }),
@@ -449,7 +450,7 @@ local function describe_request(request, extension, part)
   if request.initiator then add("seq=%d", request.initiator) end
   if is_tagged[request.opcode] and request.match_bits then
     add("tag=%s", hex64(request.match_bits))
-  elseif request.match_bits and request.opcode >= WRITE and request.opcode <= 4 and part.derived.kind ~= "RESTART" then
+  elseif has_key[part.derived.kind] and request.match_bits then
     add("key=%s", hex64(request.match_bits))
   end
   add("len=%d", part.derived.length)
@@ -472,7 +473,6 @@ function Packet:message_size(request, extension, length, in_bundle)
   return 2 * length
 end
 
---- Returns its description.
 function Packet:request(next_header, in_bundle)
   local request = self:header(ses_layouts[next_header])
   local part = self.last

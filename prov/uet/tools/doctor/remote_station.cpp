@@ -90,6 +90,8 @@ void RemoteStation::dismiss() { channel_.send(Order{.verb = Verb::kDismiss}); }
 void serve(LocalStation& station, bench::Channel& channel, const std::optional<net::Ip>& only_to) {
   constexpr Duration kLongestWait = 10s;
   expect_greeting(channel);
+  // Until then the station may still aim at an earlier caller.
+  bool is_open = false;
   while (true) {
     const auto order = channel.receive<Order>();
     switch (order.verb) {
@@ -99,8 +101,10 @@ void serve(LocalStation& station, bench::Channel& channel, const std::optional<n
       case Verb::kOpen:
         if (only_to.value_or(order.peer) != order.peer) throw std::runtime_error{"it wants probes sent elsewhere"};
         answer(channel, order, [&] { return station.open(order.peer, order.token); });
+        is_open = true;
         break;
       case Verb::kSend:
+        if (!is_open) throw std::runtime_error{"it wants probes sent before naming their address"};
         answer(channel, order, [&] { return station.send(order.probes.span()); });
         break;
       case Verb::kCollect:

@@ -13,6 +13,20 @@ start_listener() {
   done
 }
 
+# expect_refusal VERB REASON: an order of zeros, with no padding, makes the listener drop its caller unanswered.
+expect_refusal() {
+  local greeting caller
+  greeting=$(uet-doctor --version)
+  exec {caller}<>/dev/tcp/host2/4793
+  {
+    printf "%b\0\0\0%s%b" "\\x$(printf %x ${#greeting})" "$greeting" "\\x$1"
+    head -c 811 /dev/zero
+  } | dd iflag=fullblock bs=4096 status=none >&"$caller"
+  expect 'it answered nothing' "$(wc -c <&"$caller") == 0"
+  exec {caller}>&-
+  grep "^Dropped 10.0.0.1: .*$2" listener
+}
+
 lab on host2 nft -f - <<END
 table inet test {
   counter received {}
@@ -23,6 +37,9 @@ table inet test {
 END
 start_listener
 printf 'GET / HTTP/1.0\r\n\r\n' >/dev/tcp/host2/4793
+expect_refusal 0 'more bytes than it brought'
+expect_refusal 1 'sent elsewhere'
+expect_refusal 2 'before naming their address'
 # Its own probes get nowhere, so they cannot pay for the listener's.
 tamper host1 output 'oifname eth0 meta l4proto udp counter name hit drop'
 read -ra command < <(sed -n 's/^Listening.* run: //p' listener)
@@ -31,7 +48,7 @@ found_only '^problem +host1->10.0.0.2 ports:'
 found '^ok +10.0.0.2->host1 mtu: packets of 9000'
 was_hit host1
 wait "$listener"
-grep '^Dropped 10.0.0.1' listener
+grep '^Dropped 10.0.0.1: garbled' listener
 grep '^Served 10.0.0.1' listener
 sent=$(firewall_counter host2 sent bytes)
 expect 'the listener sent long probes' "$sent > 64 * 9000"
