@@ -9,6 +9,7 @@
 #include "core/connectionless.hpp"
 #include "fabric/error.hpp"
 #include "fabric/job_id.hpp"
+#include "fabric/legacy_flags.hpp"
 #include "ses/operation.hpp"
 
 namespace uet::fabric {
@@ -32,7 +33,7 @@ constexpr std::uint64_t kAfterWriteOrders =
     FI_ORDER_RAW | FI_ORDER_WAW | FI_ORDER_SAW | FI_ORDER_RMA_RAW | FI_ORDER_RMA_WAW;
 constexpr std::uint64_t kWriteAfterReadOrders = FI_ORDER_WAR | FI_ORDER_RMA_WAR;
 constexpr std::uint64_t kOrders =
-    FI_ORDER_STRICT | FI_ORDER_RMA_RAR | kAtomicOrders | kAfterWriteOrders | kWriteAfterReadOrders;
+    legacy::kOrderStrict | FI_ORDER_RMA_RAR | kAtomicOrders | kAfterWriteOrders | kWriteAfterReadOrders;
 
 /// What sets the endpoint types apart.
 struct Offer {
@@ -44,7 +45,7 @@ struct Offer {
 };
 
 constexpr std::size_t kMaxContexts = std::size_t{std::numeric_limits<ses::QueueIndex>::max()} + 1;
-constexpr auto kProtocol = std::uint32_t{FI_PROV_SPECIFIC | 0x756574U};  // "uet"
+constexpr std::uint32_t kProtocol = legacy::kProvSpecific | 0x756574U;  // "uet"
 constexpr std::size_t kMaxQueueSize = 16 * kMiB;
 constexpr std::size_t kDefaultReceiveQueueSize = 64 * kKiB;
 /// For objects that only memory and descriptors limit.
@@ -144,10 +145,10 @@ std::uint64_t tag_format(std::uint32_t api_version, std::uint64_t asked) {
 
 /// We need no mode bit. The two modes from before version 1.5 are demands, not offers.
 int mr_mode(std::uint32_t api_version, int asked) {
-  const int legacy = asked & (FI_MR_BASIC | FI_MR_SCALABLE);
-  if (legacy == FI_MR_BASIC) return FI_MR_BASIC;
+  const int old_mode = asked & (legacy::kMrBasic | legacy::kMrScalable);
+  if (old_mode == legacy::kMrBasic) return legacy::kMrBasic;
   const bool predates_bits = api_version != 0 && api_version < FI_VERSION(1, 5);
-  return legacy == FI_MR_SCALABLE || predates_bits ? FI_MR_SCALABLE : 0;
+  return old_mode == legacy::kMrScalable || predates_bits ? legacy::kMrScalable : 0;
 }
 
 /// Hints may give the size alone, and the key only when the object is opened.
@@ -165,7 +166,7 @@ void negotiate_side(const Attr& asked, const fi_info& info, std::uint64_t caps, 
   among("the caps of one side", asked.caps, info.caps, FI_TYPE_CAPS);
   granted.caps = info.caps & caps;
   granted.op_flags = among("op_flags", asked.op_flags, op_flags, FI_TYPE_OP_FLAGS);
-  granted.comp_order = among("comp_order", asked.comp_order, FI_ORDER_NONE, FI_TYPE_MSG_ORDER);
+  granted.comp_order = among("comp_order", asked.comp_order, std::uint64_t{0}, FI_TYPE_MSG_ORDER);
   granted.iov_limit = at_most("iov_limit", asked.iov_limit, ses::kMaxIov);
 }
 
@@ -265,7 +266,7 @@ InfoPtr offer_datagram(std::uint32_t api_version, const fi_info* hints, const ne
   return negotiate(api_version, hints,
                    {.type = FI_EP_DGRAM,
                     .caps = Offer{}.caps & ~kReliableCaps,
-                    .orders = FI_ORDER_NONE,
+                    .orders = 0,
                     .transmit_flags = kTransmitOpFlags & ~kReliableFlags,
                     .max_message_size = packet_size - headers});
 }
@@ -285,7 +286,7 @@ InfoPtr accept(std::uint32_t api_version, const fi_info& info, const net::Interf
 core::Config configured(core::Config config, const fi_info& granted) noexcept {
   const std::uint64_t order = granted.tx_attr->msg_order;
   if (granted.ep_attr->type == FI_EP_DGRAM) config.delivery = core::Delivery::kDatagram;
-  config.ordered = order != FI_ORDER_NONE;
+  config.ordered = order != 0;
   config.after_write_order = order & kAfterWriteOrders;
   config.write_after_read_order = order & kWriteAfterReadOrders;
   config.send_queue_size = granted.tx_attr->size;

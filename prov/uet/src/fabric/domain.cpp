@@ -4,6 +4,7 @@
 #include "fabric/attributes.hpp"
 #include "fabric/deferred_work.hpp"
 #include "fabric/job_id.hpp"
+#include "fabric/legacy_flags.hpp"
 #include "fabric/memory_region.hpp"
 #include "fabric/names.hpp"
 #include "fabric/plain_endpoint.hpp"
@@ -49,8 +50,8 @@ Choice find_interface(const Fabric& fabric, const fi_info& info) {
 /// fi_getinfo clears the mode bits, so one that is set here is the application's choice.
 RegionTable::Naming region_naming(const fi_info& info) noexcept {
   const int mode = or_empty(info.domain_attr).mr_mode;
-  return {.our_keys = (mode & (FI_MR_BASIC | FI_MR_PROV_KEY)) != 0,
-          .virtual_addresses = (mode & (FI_MR_BASIC | FI_MR_VIRT_ADDR)) != 0};
+  return {.our_keys = (mode & (legacy::kMrBasic | FI_MR_PROV_KEY)) != 0,
+          .virtual_addresses = (mode & (legacy::kMrBasic | FI_MR_VIRT_ADDR)) != 0};
 }
 
 }  // namespace
@@ -68,7 +69,7 @@ int Domain::control(int command, void* argument) {
 }
 
 void Domain::bind(fid_t object, std::uint64_t flags) {
-  if (flags & FI_REG_MR) fail(FI_ENOSYS, "memory registration is synchronous");
+  if (flags & legacy::kRegMr) fail(FI_ENOSYS, "memory registration is synchronous");
   check_flags(flags, 0);
   EventQueue* queue = EventQueue::try_from(object);
   if (!queue) fail(FI_EINVAL, "only an event queue binds to a domain");

@@ -16,7 +16,12 @@ void register_attr(Domain& domain, const fi_mr_attr* attr, std::uint64_t flags, 
 
 void register_vector(Domain& domain, const iovec* buffers, std::size_t count, std::uint64_t access,
                      std::uint64_t offset, std::uint64_t key, std::uint64_t flags, fid_mr** region, void* context) {
-  const fi_mr_attr attr{buffers, count, access, offset, key, context};
+  const fi_mr_attr attr{.mr_iov = buffers,
+                        .iov_count = count,
+                        .access = access,
+                        .offset = offset,
+                        .requested_key = key,
+                        .context = context};
   register_attr(domain, &attr, flags, region);
 }
 
