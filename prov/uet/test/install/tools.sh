@@ -15,8 +15,8 @@ check_failure() {
   esac
 }
 
-for path in "$BINDIR"/uet-*; do
-  tool=${path##*/}
+check_tool() (
+  tool=$1
   "$tool" --help >help 2>complaint || fail "$tool --help gave $?"
   [[ $(<help) == *Usage:*"$tool"* && ! -s complaint ]] || fail "$tool --help printed '$(cat help complaint)'"
   [[ $("$tool" --version) == "$tool $version" ]] || fail "$tool --version does not print '$tool $version'"
@@ -34,4 +34,8 @@ for path in "$BINDIR"/uet-*; do
     expect_exit 2 --no-such-option "$tool" --no-such-option
   fi
   check_failure "$tool"
-done
+)
+
+status=0
+for path in "$BINDIR"/uet-*; do check_tool "${path##*/}" || status=1; done
+exit "$status"
