@@ -41,4 +41,5 @@ include prov/uet/test/system/Makefile.include
 include prov/uet/bench/Makefile.include
 include prov/uet/tools/doctor/Makefile.include
 include contrib/wireshark/Makefile.include
+include prov/uet/tools/stat/Makefile.include
 include man/Makefile.include

@@ -31,9 +31,9 @@ class PathSelector {
   Time newest_through(net::Entropy entropy) const noexcept {
     return paths_[static_cast<std::size_t>(entropy)].newest_sent;
   }
-  /// Whether it has timed out, or lost more than one burst, since a packet last came through it.
+  /// Whether it has timed out twice, or lost four bursts, since a packet last came through it.
   bool is_failing(net::Entropy entropy) const noexcept {
-    return paths_[static_cast<std::size_t>(entropy)].failures > 1;
+    return paths_[static_cast<std::size_t>(entropy)].failures >= 4;
   }
   /// A mark, or a trim that another path might have avoided.
   void on_congestion(net::Entropy entropy, Duration rtt, Time now) noexcept;

@@ -131,6 +131,26 @@ TEST_F(Fork, WaitsForAThreadThatIsInLibnl) {
   }
 }
 
+TEST_F(Fork, AChildNeitherShowsNorSumsUpItsParentsEndpoints) {
+  const auto open_boards = [] {
+    return std::ranges::count_if(std::filesystem::directory_iterator{"/proc/self/fd"}, [](const auto& entry) {
+      return std::filesystem::read_symlink(entry).native().starts_with("/memfd:uet-stat");
+    });
+  };
+  set("FI_UET_SUMMARY", "yes");
+  std::optional<Node> parents{std::in_place};
+  EXPECT_EQ(open_boards(), 1);
+  testing::internal::CaptureStderr();
+  expect_success(start_child([&] {
+    EXPECT_EQ(open_boards(), 0);
+    Node* left_open_at_exit = new Node;
+    left_open_at_exit->receive(*new Buffer(8), 1);
+  }));
+  parents.reset();
+  EXPECT_THAT(testing::internal::GetCapturedStderr(),
+              testing::MatchesRegex("uet summary: [^\n]* posted_receives=1\nuet summary: [^\n]*udp\n"));
+}
+
 TEST_F(Fork, AChildDoesNotKeepItsParentsPort) {
   std::optional<Node> node{Options{.service = "5000"}};
   const net::Address name = name_of(node->endpoint);

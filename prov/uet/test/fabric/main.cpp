@@ -33,7 +33,7 @@ void use_cables(std::string_view choice) {
   const std::string others =
       "Getinfo.*:Ranking.*:Interfaces.*:Library.*:Settings.*:Quantity.*:AddressVector.*:"
       "EventQueue.*:MemoryRegion.*:Endpoint.*:SilentPeer.*:Datapath*:Frames.*:WithoutPrivilege.*:Nonces.*:"
-      "Closed*:Footprint.*:OutOfMemory.*:UnreadQueue.*:Spin.*";
+      "Statistics*:Closed*:Footprint.*:OutOfMemory.*:UnreadQueue.*:Spin.*";
   if (choice == "xdp") {
     Cables::instance().use(Cables::Datapaths::kXdp);
     GTEST_FLAG_SET(filter, "-" + others);

@@ -11,6 +11,7 @@ check_failure() {
     uet-keygen) expect_exit 1 'cannot write' "$1" missing/key ;;
     uet-mpirun) UET_MPIRUN=missing expect_exit 1 'cannot find' "$1" ./app ;;
     uet-sim) expect_exit 1 'cannot write' "$1" --json missing/run.json ;;
+    uet-stat) expect_exit 1 'there is no process' "$1" --pid 2147483647 ;;
     uet-switch) expect_exit 1 'no switch listens' "$1" --control missing --tell counters ;;
   esac
 }
