@@ -23,6 +23,9 @@ dist_examples_DATA = examples/hello.c
 # The rest need namespaces and take real time, so contrib/check runs them.
 if TESTS_ENABLED
 TESTS = uet-core-test uet-sim-test
+else
+check-local:
+	@echo "No test has run: they need configure --enable-tests."
 endif
 
 include contrib/Makefile.include

@@ -3,7 +3,7 @@ AC_INIT([uet], [0.1.0])
 AC_CONFIG_SRCDIR([prov/uet/src/core/engine.hpp])
 AC_CONFIG_AUX_DIR([config])
 AC_CONFIG_MACRO_DIRS([config])
-AM_INIT_AUTOMAKE([1.16 foreign subdir-objects tar-ustar -Wall])
+AM_INIT_AUTOMAKE([1.16 foreign serial-tests subdir-objects tar-ustar -Wall])
 AM_SILENT_RULES([yes])
 
 : "${CXXFLAGS=-O2 -g}"
