@@ -45,4 +45,5 @@ include prov/uet/bench/Makefile.include
 include prov/uet/tools/doctor/Makefile.include
 include contrib/wireshark/Makefile.include
 include prov/uet/tools/stat/Makefile.include
+include prov/uet/bench/core/Makefile.include
 include man/Makefile.include

@@ -28,6 +28,12 @@ class Nscc {
   bool has_room(Time now) const noexcept {
     return (has_whole_room() && now >= start_.next_send) || now >= paced_send();
   }
+  /// The bytes that may leave at once.
+  std::size_t unpaced_room(Time now) const noexcept {
+    return now < start_.paced_until
+               ? 0
+               : window() - std::min(window(), in_flight_ + static_cast<std::size_t>(packet_size_));
+  }
   /// When a packet that is held back by pacing may go, if it will without feedback.
   Time paced_send() const noexcept;
   std::size_t window() const noexcept { return static_cast<std::size_t>(window_); }

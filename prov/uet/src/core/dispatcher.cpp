@@ -11,7 +11,7 @@ using wire::PdsType;
 using wire::View;
 
 /// An application may well answer a message up to this size at once. Its ACK then waits, to follow the answer.
-constexpr std::uint64_t kAnswerableSize = 64 * kKiB;
+constexpr std::uint64_t kAnswerableSize = kMiB;
 
 /// From our side. The peer's port is the packet's source port.
 template <class Layout>

@@ -74,7 +74,7 @@ void Engine::advance(Time now) noexcept {
   if (draining()) leave_if_drained(now);
 }
 
-void Engine::begin_close(Time now) {
+void Engine::begin_close(Time now) noexcept {
   context_.services.sink = &warnings_only_;
   context_.last_delivery = now;
   now_ = now;

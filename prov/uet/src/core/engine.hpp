@@ -43,7 +43,7 @@ class Engine : private ses::Outboxes {
   Time deadline() const noexcept { return std::min({peers_.deadline(), linger_deadline(), guard_.deadline()}); }
 
   /// Stops completions, delivers what the application regards as sent, and then tells the peers.
-  void begin_close(Time now);
+  void begin_close(Time now) noexcept;
   bool closed() const noexcept { return context_.leaving && peers_.empty() && !holds_datagrams(); }
 
   const Counters& counters() const noexcept { return context_.counters; }

@@ -9,6 +9,9 @@ namespace uet::core {
 /// Decides which sends to one peer leave at once, and which wait to share a system call with those that follow.
 class GatherPolicy {
  public:
+  /// A burst that follows one this long, with only a poll between them, is taken for more of the same.
+  static constexpr std::uint64_t kLongBurst = 8;
+
   /// `polls` counts the application's progress calls.
   bool sends_at_once(std::uint64_t polls, Time now) noexcept {
     const bool paused = now - last_send_ > kPause;
@@ -23,8 +26,6 @@ class GatherPolicy {
 
  private:
   static constexpr std::uint64_t kAtOnce = 2;
-  /// A burst that follows one this long, with only a poll between them, is taken for more of the same.
-  static constexpr std::uint64_t kLongBurst = 8;
   static constexpr Duration kPause = 20us;
 
   Time last_send_;

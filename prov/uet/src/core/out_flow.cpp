@@ -37,7 +37,7 @@ ses::Outbox& OutFlow::outbox(Time now) {
 void OutFlow::keep_ack(const wire::View<wire::AckCc>& ack, Time arrival, Time now) {
   take_kept_ack(now);
   kept_ack_.emplace().arrival = arrival;
-  std::ranges::copy(ack.bytes(), kept_ack_->bytes.begin());
+  copy_bytes(ack.bytes(), kept_ack_->bytes.data());
 }
 
 void OutFlow::take_kept_ack(Time now) {
@@ -67,7 +67,7 @@ bool OutFlow::on_ack(const wire::View<wire::AckCc>& ack, Duration waited, Time n
   }
   bool finished = false;
   for (; const std::optional<pds::Load> load = acked.initiator.take_finished(); finished = true) {
-    outbox_.on_finished(*lane, *load);
+    if (load->last()) outbox_.on_finished(*lane, *load);
   }
   if (finished) {
     acked.last_used = now;

@@ -11,6 +11,7 @@
 namespace uet::core {
 
 class Peer;
+class RequestWriter;
 
 /// A PDC of ours that has sent all it had, and waits for its close to be acknowledged.
 struct ClosingPdc {
@@ -86,6 +87,8 @@ class OutFlow {
   bool quiet() const noexcept { return outbox_.packer().depth() == 0; }
 
   void transmit(pds::Target* ack_for, Time now);
+  void open_pdcs(Time now);
+  bool ends_turn(std::size_t sent, Time now) noexcept;
   bool can_send(ses::Lane lane, Time now) const noexcept;
   std::optional<ses::Lane> next_lane(Time now) const noexcept;
   bool has_work(ses::Lane lane) const noexcept;
@@ -94,6 +97,7 @@ class OutFlow {
   void wait_for_credit(Time now);
   cc::CreditTotal demand() noexcept;
   std::size_t send_packet(ses::Lane lane, pds::Target* ack_for, Time now);
+  std::size_t send_followers(const RequestWriter& leader, Time now);
   bool find_burst(ses::Lane lane, std::size_t size, Time now) noexcept;
   bool wants_ack(ses::Lane lane, Time now) const noexcept;
   void follow_mtu(Time now);
@@ -137,6 +141,8 @@ class OutFlow {
   /// When to go on sending, or asking for credit, if no packet comes first.
   Time resume_ = kNever;
   bool turn_cut_short_ = false;
+  /// More sends are expected, so what does not fill a burst waits for them.
+  bool gathers_ = false;
   bool peer_leaving_ = false;
 };
 

@@ -9,8 +9,6 @@ using ses::Lane;
 
 /// Sent in one turn, before other peers get theirs and the clock is read again.
 constexpr std::size_t kTurnBytes = 96 * kKiB;
-/// Gathered bytes that fill a segmented send, with room left for headers and padding.
-constexpr std::size_t kFullBatch = 52 * kKiB;
 /// The ACKs that a window asks for. They cost a system call each where packets go in bursts.
 constexpr std::size_t kAcksPerWindow = 4;
 constexpr std::size_t kAcksPerSprayedWindow = 16;
@@ -23,13 +21,14 @@ constexpr Duration kMtuCheckInterval = 10ms;
 
 bool OutFlow::wants_flush(bool more, std::uint64_t polls, Time now) noexcept {
   const bool at_once = !more && gather_.sends_at_once(polls, now);
-  return (at_once || outbox_.packer().unsent_bytes() >= kFullBatch) &&
-         (congestion_.may_send(now) || (jumps_queue(Lane::kSmall) && outbox_.packer().has_unsent(Lane::kSmall)));
+  const bool flushes =
+      (at_once || outbox_.packer().unsent_bytes() >= net::kMaxBurstBytes) &&
+      (congestion_.may_send(now) || (jumps_queue(Lane::kSmall) && outbox_.packer().has_unsent(Lane::kSmall)));
+  gathers_ = flushes && !at_once;
+  return flushes;
 }
 
-void OutFlow::transmit(pds::Target* ack_for, Time now) {
-  resume_ = kNever;
-  turn_cut_short_ = false;
+void OutFlow::open_pdcs(Time now) {
   for (const Lane lane : kLanes) {
     if (pdc(lane) || !outbox_.packer().has_unsent(lane)) continue;
     if (!context_.pdcs.has_room_for(peer_)) {
@@ -43,21 +42,33 @@ void OutFlow::transmit(pds::Target* ack_for, Time now) {
       pdc(lane)->first_sequence = outbox_.packer().oldest_sequence();
     }
   }
+}
 
+/// Stopping only where a burst ends anyway keeps the bursts full.
+bool OutFlow::ends_turn(std::size_t sent, Time now) noexcept {
+  if (sent == 0 || context_.out.burst_is_open()) return false;
+  const bool waits_for_more = gathers_ && !sprays_each_packet_ && outbox_.packer().unsent_bytes() < net::kMaxBurstBytes;
+  if (!waits_for_more && sent < kTurnBytes) return false;
+  resume_ = now;
+  if (!waits_for_more) context_.turn_cut_short = turn_cut_short_ = true;
+  return true;
+}
+
+void OutFlow::transmit(pds::Target* ack_for, Time now) {
+  resume_ = kNever;
+  turn_cut_short_ = false;
+  open_pdcs(now);
+
+  const auto owing = [&] { return ack_for != nullptr && ack_for->ack_deadline() != kNever ? ack_for : nullptr; };
   std::size_t sent = 0;
-  while (const std::optional<Lane> lane = next_lane(now)) {
-    // Stopping only where a burst ends anyway keeps the bursts full.
-    if (sent >= kTurnBytes && !context_.out.burst_takes(packet_size_)) {
-      resume_ = now;
-      context_.turn_cut_short = turn_cut_short_ = true;
-      break;
-    }
-    const bool owes_ack = ack_for != nullptr && ack_for->ack_deadline() != kNever;
-    const std::size_t size = send_packet(*lane, owes_ack ? ack_for : nullptr, now);
+  for (std::optional<Lane> lane; (lane = next_lane(now)) && !ends_turn(sent, now);) {
+    const std::size_t size = send_packet(*lane, owing(), now);
     small_bytes_in_a_row_ = *lane == Lane::kSmall ? small_bytes_in_a_row_ + size : 0;
     sent += size;
   }
+  if (owing() != nullptr) ack_for->add_ack_to_burst(now);
   context_.out.flush();
+  gathers_ = gathers_ && turn_cut_short_;
 
   if (!has_work(Lane::kSmall) && !has_work(Lane::kBulk)) return;
   if (!congestion_.window_has_room(now) && congestion_.settings.algorithm != cc::Algorithm::kRccc) {
@@ -134,7 +145,8 @@ std::size_t OutFlow::send_packet(Lane lane, pds::Target* ack_for, Time now) {
   Pdc& sender = *pdc(lane);
   pds::Initiator& initiator = sender.initiator;
   pds::Transmitter& out = context_.out;
-  if (!initiator.has_queued()) {
+  const bool is_new = !initiator.has_queued();
+  if (is_new) {
     queue_next(lane, now);
   } else if (now - last_mtu_check_ >= kMtuCheckAfterLoss) {
     follow_mtu(now);
@@ -156,13 +168,28 @@ std::size_t OutFlow::send_packet(Lane lane, pds::Target* ack_for, Time now) {
   sender.last_used = now;
   sender.bytes_since_ack_request += std::max(packet.size(), kLeastWeight);
   const bool lane_drained = !initiator.has_queued() && !outbox_.packer().has_unsent(lane);
-  if (wants_ack(lane, now) || (lane_drained && (packet.awaited() || initiator.opening()))) {
+  const bool asks_ack = wants_ack(lane, now) || (lane_drained && (packet.awaited() || initiator.opening()));
+  if (asks_ack) {
     header.set(wire::Request::kAckRequested, true);
     initiator.on_ack_requested();
     sender.bytes_since_ack_request = 0;
   }
   packet.write(header, out, now);
-  return packet.size();
+  return packet.size() + (is_new && !asks_ack && packet.may_have_followers() ? send_followers(packet, now) : 0);
+}
+
+/// Fills the burst with the next parts of the message, at a fraction of the work. Returns their bytes.
+std::size_t OutFlow::send_followers(const RequestWriter& leader, Time now) {
+  Pdc& sender = *pdc(Lane::kBulk);
+  const std::size_t room = std::min({context_.out.burst_room(), sender.initiator.free_psns(),
+                                     congestion_.nscc.unpaced_room(now) / wire::nominal_size(leader.size())});
+  // The last packet may have to ask for an ACK.
+  const std::size_t count = room < 2 ? 0 : outbox_.take_followers(leader.load(), room - 1);
+  if (count == 0) return 0;
+  sender.initiator.send_followers(count, now);
+  sender.bytes_since_ack_request += count * std::max(leader.size(), kLeastWeight);
+  leader.write_followers(count, context_.out);
+  return count * leader.size();
 }
 
 /// Sees that a burst is under way which takes a packet of `size` bytes. True if that took a pick of path.
@@ -173,8 +200,10 @@ bool OutFlow::find_burst(Lane lane, std::size_t size, Time now) noexcept {
     return false;
   }
   if (out.burst_takes(size)) return false;
-  const bool lone = lane == Lane::kSmall && outbox_.packer().depth() <= 2 && !sprays_each_packet_ &&
-                    congestion_.paths.prefers_quickest(now);
+  const bool is_short = lane == Lane::kSmall ||
+                        (outbox_.packer().unsent_bytes() < net::kMaxBurstBytes && congestion_.nscc.way_is_fast(now));
+  const bool lone =
+      is_short && outbox_.packer().depth() <= 2 && !sprays_each_packet_ && congestion_.paths.prefers_quickest(now);
   out.begin_burst(address_, lone ? net::Entropy::kQuickest : congestion_.paths.pick(now),
                   sprays_each_packet_ ? 0 : congestion_.burst_size(now), &peer_.tally());
   return !lone;

@@ -41,12 +41,31 @@ void RequestWriter::write(wire::Builder<wire::CcRequest> header, pds::Transmitte
     ses::write_header(send().envelope, {load_.offset(), load_.length(), load_.offset() == 0, load_.last(), spoiled},
                       room);
     if (!spoiled) {
-      send().payload.for_each(load_.offset(), load_.length(), [&](Bytes piece) { out.add_piece(piece); });
+      add_payload(load_, out);
     } else if (load_.length() > 0) {
       out.add_zeros(load_.length());
     }
   }
   if (!opening_.empty()) out.add_piece(opening_);
+}
+
+[[gnu::flatten]] void RequestWriter::write_followers(std::size_t count, pds::Transmitter& out) const noexcept {
+  using wire::Request;
+  const auto leader = *wire::View<Request>::parse(out.last_header());
+  wire::Psn psn = leader[Request::kPsn];
+  std::int16_t clear_offset = leader[Request::kClearPsnOffset];
+  for (pds::Load load = load_; count > 0; --count) {
+    load = load.follower();
+    const MutableBytes header = out.repeat_packet(header_size_);
+    wire::overwrite(header, Request::kPsn, ++psn);
+    wire::overwrite(header, Request::kClearPsnOffset, --clear_offset);
+    ses::rewrite_offset(header.subspan(Request::kSize), load.offset());
+    add_payload(load, out);
+  }
+}
+
+void RequestWriter::add_payload(pds::Load load, pds::Transmitter& out) const noexcept {
+  send().payload.for_each(load.offset(), load.length(), [&](Bytes piece) { out.add_piece(piece); });
 }
 
 void RequestWriter::write_bundle_header(MutableBytes room, Counters& counters, Time now) const noexcept {

@@ -12,14 +12,22 @@ class RequestWriter {
   RequestWriter(ses::Lane lane, pds::Load load, bool asks_credit, Bytes opening, pds::Target* ack_for,
                 std::size_t max_size) noexcept;
 
+  pds::Load load() const noexcept { return load_; }
   std::size_t size() const noexcept { return header_size_ + load_.length() + opening_.size(); }
   /// Whether a user waits for this packet's ACK.
   bool awaited() const noexcept;
   void write(wire::Builder<wire::CcRequest> header, pds::Transmitter& out, Time now) const noexcept;
+  /// Whether the next parts of its message differ from it only in their numbers.
+  bool may_have_followers() const noexcept {
+    return lane_ == ses::Lane::kBulk && !asks_credit_ && opening_.empty() && !send().region.revoked();
+  }
+  /// Right after `write`.
+  void write_followers(std::size_t count, pds::Transmitter& out) const noexcept;
 
  private:
   const ses::Bundle& bundle() const noexcept { return static_cast<const ses::Bundle&>(load_.cargo()); }
   const ses::Send& send() const noexcept { return static_cast<const ses::Send&>(load_.cargo()); }
+  void add_payload(pds::Load load, pds::Transmitter& out) const noexcept;
   void write_bundle_header(MutableBytes room, Counters& counters, Time now) const noexcept;
 
   ses::Lane lane_;

@@ -123,9 +123,10 @@ void CompletionQueue::publish_state() noexcept {
   is_at_limit_.store(entries_.size() >= limit_, std::memory_order_relaxed);
 }
 
-void CompletionQueue::make_progress() {
-  progress_.poll(!is_empty());
+bool CompletionQueue::make_progress() {
+  const bool heard = progress_.poll(!is_empty());
   domain_->triggers().run();
+  return heard;
 }
 
 bool CompletionQueue::has_news(std::uint64_t& /*mark*/) {
@@ -144,7 +145,8 @@ int CompletionQueue::try_wait() {
 }
 
 ssize_t CompletionQueue::read(void* buffer, std::size_t count, fi_addr_t* sources) {
-  make_progress();
+  const bool heard = make_progress();
+  heard || !is_empty() ? courtesy_.on_news() : courtesy_.on_empty_poll();
   if (is_empty()) return -FI_EAGAIN;
   const std::scoped_lock lock{mutex_};
   return take(buffer, count, sources);
@@ -155,9 +157,15 @@ ssize_t CompletionQueue::wait_and_read(void* buffer, std::size_t count, fi_addr_
                                        int timeout) {
   if (const ssize_t result = read(buffer, count, sources); result != -FI_EAGAIN || timeout == 0) return result;
   const auto deadline = WaitObject::deadline_after(timeout);
-  progress_.hand_over();
+  const auto has_entries = [this] { return !is_empty(); };
   std::unique_lock lock{mutex_};
-  wait_.sleep(lock, deadline, [this] { return !is_empty(); });
+  // A signal releases every thread that waits, also one that has yet to sleep.
+  const unsigned interruptions = wait_.interruptions();
+  lock.unlock();
+  spinner_.spin_until(has_entries, [this] { return make_progress(); });
+  if (!has_entries()) progress_.hand_over();
+  lock.lock();
+  wait_.sleep(lock, deadline, has_entries, interruptions);
   return take(buffer, count, sources);
 }
 

@@ -5,8 +5,10 @@
 #include <boost/circular_buffer.hpp>
 
 #include "fabric/attributes.hpp"
+#include "fabric/courtesy.hpp"
 #include "fabric/domain.hpp"
 #include "fabric/progress_set.hpp"
+#include "fabric/spinner.hpp"
 #include "fabric/wait_object.hpp"
 
 namespace uet::fabric {
@@ -53,7 +55,7 @@ class CompletionQueue final : public Object<CompletionQueue, fid_cq>, public Eve
 
  private:
   bool is_empty() const noexcept { return !has_entries_.load(std::memory_order_relaxed); }
-  void make_progress();
+  bool make_progress();
   std::size_t wanted_capacity() const noexcept;
   bool grow() noexcept;
   bool lock_and_grow() noexcept;
@@ -66,6 +68,8 @@ class CompletionQueue final : public Object<CompletionQueue, fid_cq>, public Eve
   std::size_t entry_size_;
   std::size_t limit_;
   ProgressSet progress_;
+  Spinner spinner_;
+  Courtesy courtesy_;
   /// These let the usual answers skip the lock.
   std::atomic<bool> has_entries_ = false;
   std::atomic<bool> is_short_ = false;

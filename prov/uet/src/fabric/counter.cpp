@@ -5,9 +5,6 @@
 namespace uet::fabric {
 namespace {
 
-/// A few round trips: a wait that ends this soon is spared two thread switches.
-constexpr Duration kSpinTime = 50us;
-
 template <auto kChange, Counter::Kind kKind>
 void change(Counter& counter, std::uint64_t amount) {
   (counter.*kChange)(kKind, amount);
@@ -60,8 +57,7 @@ int Counter::wait(std::uint64_t threshold, int timeout) {
   if (!is_over()) make_progress();
   if (timeout != 0 && !is_over()) {
     const auto deadline = WaitObject::deadline_after(timeout);
-    const Time spin_end = std::chrono::steady_clock::now() + kSpinTime;
-    while (!is_over() && std::chrono::steady_clock::now() < spin_end) make_progress();
+    spinner_.spin_until(is_over, [this] { return make_progress(); });
     if (!is_over()) {
       hand_over();
       std::unique_lock lock{mutex_};
@@ -97,9 +93,10 @@ bool Counter::has_news(std::uint64_t& mark) {
   return std::exchange(mark, now) != now;
 }
 
-void Counter::make_progress() {
-  drivers().poll(false);
+bool Counter::make_progress() {
+  const bool heard = drivers().poll(false);
   domain_->triggers().run();
+  return heard;
 }
 
 void Counter::notify() noexcept {

@@ -5,6 +5,7 @@
 
 #include "fabric/domain.hpp"
 #include "fabric/progress_set.hpp"
+#include "fabric/spinner.hpp"
 #include "fabric/wait_object.hpp"
 
 namespace uet::fabric {
@@ -48,7 +49,7 @@ class Counter final : public Object<Counter, fid_cntr>, public EventSource {
  private:
   std::atomic<std::uint64_t>& value(Kind kind) noexcept { return kind == Kind::kErrors ? errors_ : successes_; }
   ProgressSet& drivers() noexcept { return drives_domain_ ? domain_->drivers() : progress_; }
-  void make_progress();
+  bool make_progress();
   void changed() noexcept {
     if (total() >= next_threshold_) domain_->triggers().release(*this);
     if (watched_) notify();
@@ -68,6 +69,7 @@ class Counter final : public Object<Counter, fid_cntr>, public EventSource {
   std::atomic<bool> watched_ = true;
 
   std::mutex mutex_;
+  Spinner spinner_;
   WaitObject wait_;
 };
 

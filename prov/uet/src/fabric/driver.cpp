@@ -12,8 +12,6 @@ namespace {
 
 constexpr Duration kTick = HelperThread::kTick;
 constexpr Duration kLongestRound = 4ms;
-/// A socket that was read this recently has gathered little since.
-constexpr Duration kRecentRead = 10us;
 /// A packet that cannot have waited this long in the socket is taken to have just arrived.
 constexpr Duration kNoticeableWait = 40us;
 /// A device that was full is tried again after this long.
@@ -88,11 +86,7 @@ Driver::~Driver() {
   helper_.remove(*this);
   std::unique_lock lock{mutex_};
   if (shared_ != nullptr) std::erase(shared_->drivers_, this);
-  try {
-    drain(lock);
-  } catch (const std::bad_alloc&) {
-    // The peers find out by their timeouts.
-  }
+  drain(lock);
   lock.unlock();
   listing_.reset();
   lock.lock();
@@ -103,6 +97,7 @@ template <class Request>
 bool Driver::post(const Request& request) {
   const Call call{*this};
   last_send_ = call.now;
+  policy_.on_send();
   if (!engine_->send(request, call.now)) {
     progress(call.now);
     if (!engine_->send(request, clock_now())) return false;
@@ -182,20 +177,24 @@ void Driver::remove_region(std::uint64_t key) noexcept {
   engine_->regions().remove(key);
 }
 
-void Driver::poll(bool has_completions) {
+bool Driver::poll(bool has_completions) {
   const Call call{*this};
   const Duration interval = std::min(call.now - last_poll_.load(std::memory_order_relaxed), kLongestRound);
   poll_interval_.store(std::max(interval, poll_interval_.load(std::memory_order_relaxed) * 7 / 8),
                        std::memory_order_relaxed);
   last_poll_.store(call.now, std::memory_order_relaxed);
   helper_.on_poll(*this, call.now);
-  engine_->on_poll();
-  if (has_completions && call.now - last_read_ < kRecentRead) return flush(call.now);
+  const PollPolicy::Verdict verdict = policy_.on_poll(has_completions, interval, call.now - last_read_);
+  if (verdict.ends_burst) engine_->on_poll();
+  if (verdict.duty == PollPolicy::Duty::kFlush) flush(call.now);
+  if (verdict.duty != PollPolicy::Duty::kReadAndFlush) return false;
   const bool was_idle = call.now < engine_->deadline();
   Time now = call.now;
-  read_packets(now);
+  const bool heard = read_packets(now);
+  if (heard) policy_.on_packets();
   // The application's next call, which may well be a reply, keeps the books for a lone message.
   if (!was_idle || !engine_->can_wait(now)) flush(now);
+  return heard;
 }
 
 void Driver::hand_over() {
@@ -215,11 +214,7 @@ Driver::Wait Driver::help(Time now, bool polling_others) noexcept {
   if (polling) return {.deadline = now + kTick, .is_polled = true};
   if (!lock) return {now + kTick / 8};
 
-  try {
-    progress(now);
-  } catch (const std::bad_alloc&) {
-    return {now + kTick};
-  }
+  progress(now);
   release_packets(now);
   helper_alarm_ = deadline();
   // While the application sends, ticking on spares it from waking us each time.
@@ -237,15 +232,15 @@ bool Driver::helper_would_be_late(Time now) noexcept {
   return true;
 }
 
-void Driver::progress(Time now) {
+void Driver::progress(Time now) noexcept {
   // Timers are judged only on a socket that has been read, or a queued ACK would be taken for a lost one.
   read_packets(now);
   flush(now);
 }
 
-void Driver::read_packets(Time& now) {
+bool Driver::read_packets(Time& now) noexcept {
   // A socket that was empty a moment ago holds one batch at most, and asking again would only delay its completion.
-  const bool was_empty = last_read_found_none_ && now - last_read_ < kRecentRead;
+  const bool was_empty = last_read_found_none_ && now - last_read_ < PollPolicy::kRecentRead;
   std::size_t bytes = 0;
   for (int batches = 0; batches < kBatchesPerCall; ++batches) {
     const std::optional<net::Batch> batch = datapath_->receive(now);
@@ -253,7 +248,8 @@ void Driver::read_packets(Time& now) {
     last_read_found_none_ = !batch;
     if (!batch) {
       last_empty_ = now;
-      return engine_->on_backlog(0);
+      engine_->on_backlog(0);
+      return batches > 0;
     }
 
     net::Packet packet = batch->whole;
@@ -277,13 +273,14 @@ void Driver::read_packets(Time& now) {
       engine_->advance(now);
       release_packets(now);
     } else if (was_empty) {
-      return;
+      break;
     }
     now = clock_now();
   }
+  return true;
 }
 
-void Driver::flush(Time now) {
+void Driver::flush(Time now) noexcept {
   if (now < engine_->deadline()) return;
   engine_->advance(now);
   while (engine_->has_more_to_send()) engine_->advance(clock_now());

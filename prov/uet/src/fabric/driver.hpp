@@ -7,6 +7,7 @@
 #include <mutex>
 
 #include "core/config.hpp"
+#include "fabric/poll_policy.hpp"
 #include "fabric/shared_receives.hpp"
 #include "net/datapath.hpp"
 #include "stats/publisher.hpp"
@@ -61,7 +62,8 @@ class Driver final : public Receiver {
   void remove_region(std::uint64_t key) noexcept;
 
   /// Makes progress. A caller that `has_completions` to return already is spared a look at a socket just read.
-  void poll(bool has_completions);
+  /// True if packets came.
+  bool poll(bool has_completions);
   /// The caller is about to sleep, so the helper thread should take over now.
   void hand_over();
 
@@ -94,9 +96,9 @@ class Driver final : public Receiver {
   void with_inbox(ses::QueueIndex queue, auto call);
   void request_payloads();
   bool helper_would_be_late(Time now) noexcept;
-  void progress(Time now);
-  void read_packets(Time& now);
-  void flush(Time now);
+  void progress(Time now) noexcept;
+  bool read_packets(Time& now) noexcept;
+  void flush(Time now) noexcept;
   void release_packets(Time now) noexcept;
   Time deadline() const noexcept;
   core::Inspection inspect(core::InspectionLimits limits, std::unique_lock<std::mutex> lock);
@@ -115,6 +117,7 @@ class Driver final : public Receiver {
   std::atomic<Time> last_poll_{};
   /// The longest of the last few waits between polls.
   std::atomic<Duration> poll_interval_{};
+  PollPolicy policy_;
   Time last_send_;
   Time last_read_;
   /// No packet that is still to be read arrived before this.

@@ -30,11 +30,13 @@ class ProgressSet {
   }
 
   /// Does nothing if another thread is at it already. A driver that lacks memory holds up neither the others nor the
-  /// reading of what has completed.
-  void poll(bool has_completions) noexcept {
+  /// reading of what has completed. True if packets came.
+  bool poll(bool has_completions) noexcept {
     const std::unique_lock lock{mutex_, std::try_to_lock};
-    if (!lock) return;
-    for (const Member& member : members_) guard<int>([&] { member.driver->poll(has_completions); });
+    if (!lock) return false;
+    bool heard = false;
+    for (const Member& member : members_) guard<int>([&] { heard = member.driver->poll(has_completions) || heard; });
+    return heard;
   }
 
   void hand_over() noexcept {

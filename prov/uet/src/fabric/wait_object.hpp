@@ -46,9 +46,12 @@ class WaitObject {
 
   /// False if the deadline or an interruption came before `ready()`.
   bool sleep(std::unique_lock<std::mutex>& lock, Deadline deadline, auto ready) {
-    const auto may_wake = [&, earlier = interruptions_] {
-      return ready() || interrupted_ || interruptions_ != earlier;
-    };
+    return sleep(lock, deadline, ready, interruptions_);
+  }
+  unsigned interruptions() const noexcept { return interruptions_; }
+  /// For a wait that began when there had been `earlier` interruptions.
+  bool sleep(std::unique_lock<std::mutex>& lock, Deadline deadline, auto ready, unsigned earlier) {
+    const auto may_wake = [&] { return ready() || interrupted_ || interruptions_ != earlier; };
     ++sleepers_;
     if (deadline) {
       changed_.wait_until(lock, *deadline, may_wake);

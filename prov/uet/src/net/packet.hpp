@@ -36,7 +36,9 @@ struct Packet {
 };
 
 inline constexpr std::size_t kMaxBurstPackets = 64;
-inline constexpr std::size_t kMaxBurstBytes = 65'507;
+/// UDP allows a little more. But a send that comes to 64 KiB with its headers is segmented in software, at half the
+/// speed.
+inline constexpr std::size_t kMaxBurstBytes = 65'440;
 
 /// Packets that leave together. Each is `packet_size` long, but the last may be shorter, and no piece spans two.
 struct Burst {

@@ -23,6 +23,8 @@ class Load {
   std::uint64_t offset() const noexcept { return place_ >> 17U; }
   std::uint16_t length() const noexcept { return static_cast<std::uint16_t>(place_ >> 1U); }
   bool last() const noexcept { return (place_ & 1U) != 0; }
+  /// The next part of the same length. It must not be the last.
+  Load follower() const noexcept { return {*cargo_, offset() + length(), length(), false}; }
 
  private:
   Cargo* cargo_ = nullptr;

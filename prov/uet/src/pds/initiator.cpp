@@ -114,6 +114,21 @@ wire::Builder<wire::CcRequest> Initiator::send_queued(std::size_t size, net::Ent
   return header;
 }
 
+void Initiator::send_followers(std::size_t count, Time now) {
+  const Slot leader = slots_.back();
+  Load load = leader.load;
+  for (std::size_t sent = 0; sent < count; ++sent) {
+    const Psn psn = next_psn();
+    load = load.follower();
+    Slot& slot = append_to(slots_) = leader;
+    slot.load = load;
+    slot.order = ++last_order_;
+    slot.leads = false;
+    append_to(transmissions_) = {psn, last_order_};
+  }
+  congestion_.nscc.on_send(count * leader.size, now);
+}
+
 bool Initiator::on_ack(const wire::View<AckCc>& ack, Duration waited, Time now) noexcept {
   const Psn cumulative = ack[AckCc::kPsn];
   const wire::PdcId remote = ack[AckCc::kSourcePdc];

@@ -43,6 +43,7 @@ class Initiator {
   bool can_reopen(Time now) const noexcept;
 
   bool paused(Time now) const noexcept { return now < paused_until_; }
+  std::size_t free_psns() const noexcept { return range_ - std::min(range_, slots_.size()); }
   bool takes_new() const noexcept { return slots_.size() < range_; }
   /// Gives `load` the next PSN, and queues it.
   void add(Load load, Time now);
@@ -58,6 +59,8 @@ class Initiator {
   /// Puts the next queued packet in flight, and returns its header. It `leads` a burst on a path just picked.
   wire::Builder<wire::CcRequest> send_queued(std::size_t size, net::Entropy entropy, bool leads, Time now);
 
+  /// Puts the `count` followers of that packet, which was the newest, in flight on its path.
+  void send_followers(std::size_t count, Time now);
   /// That packet asks for an ACK at once.
   void on_ack_requested() noexcept { ack_requested_ = true; }
 

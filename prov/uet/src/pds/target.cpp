@@ -134,6 +134,12 @@ wire::Builder<AckCc> Target::take_ack(Time now) noexcept {
 
 void Target::send_ack(Time now) noexcept { send(take_ack(now).bytes(), now); }
 
+void Target::add_ack_to_burst(Time now) noexcept {
+  if (!out_.burst_takes(AckCc::kSize)) return;
+  ++out_.counters().acks_bundled;
+  take_ack(now).write(out_.add_packet(AckCc::kSize, AckCc::kSize, false));
+}
+
 Psn Target::cumulative() const noexcept {
   return kept_.empty() ? received_.contiguous() : std::min(received_.contiguous(), kept_.begin()->first - 1);
 }

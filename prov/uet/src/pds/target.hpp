@@ -57,6 +57,8 @@ class Target {
   /// The ACK that is owed, which the caller must send.
   wire::Builder<wire::AckCc> take_ack(Time now) noexcept;
   void send_ack(Time now) noexcept;
+  /// Makes it the last packet of the burst under way to the peer, if that has room, which saves a system call.
+  void add_ack_to_burst(Time now) noexcept;
   void send_control(Bytes packet, Time now) noexcept { out_.send_control(link_.peer, pick_path(now), packet); }
 
  private:

@@ -50,6 +50,18 @@ bool Transmitter::burst_takes(std::size_t size) const noexcept {
   return packet_size <= largest_packet_size_ && padded + size <= limit_ && 3 * (padded - burst_.size) <= padded + size;
 }
 
+std::size_t Transmitter::burst_room() const noexcept {
+  if (packets_.back().size != burst_.packet_size) return 0;
+  const std::size_t most = std::min({net::kMaxBurstPackets, limit_ / burst_.packet_size,
+                                     net::kMaxBurstBytes / (burst_.packet_size + packet_overhead_)});
+  return most - std::min(most, packets_.size());
+}
+
+MutableBytes Transmitter::repeat_packet(std::size_t header_size) noexcept {
+  headers_[packets_.size()] = headers_[packets_.size() - 1];
+  return add_packet(burst_.packet_size, header_size, true);
+}
+
 MutableBytes Transmitter::add_packet(std::size_t size, std::size_t header_size, bool paddable) noexcept {
   const MutableBytes header = std::span{headers_[packets_.size()]}.first(header_size);
   packets_.push_back({size, pieces_.size()});

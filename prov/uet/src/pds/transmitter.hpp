@@ -61,9 +61,16 @@ class Transmitter {
   void begin_burst(const net::Address& to, net::Entropy entropy, std::size_t limit, Tally* tally = nullptr) noexcept;
   /// Whether a burst is under way that a packet of `size` bytes can join.
   bool burst_takes(std::size_t size) const noexcept;
+  /// Whether it can take another like those that it has.
+  bool burst_is_open() const noexcept { return burst_takes(burst_.packet_size); }
+  /// How many more it can take that are like the last one.
+  std::size_t burst_room() const noexcept;
   net::Entropy burst_entropy() const noexcept { return burst_.entropy; }
   /// Starts a packet of `size` bytes, and returns the room for its header. `paddable` if its header gives its length.
   MutableBytes add_packet(std::size_t size, std::size_t header_size, bool paddable) noexcept;
+  Bytes last_header() const noexcept { return headers_[packets_.size() - 1]; }
+  /// Starts a packet like the last one, and returns its copy of that one's header.
+  MutableBytes repeat_packet(std::size_t header_size) noexcept;
   /// Continues that packet. The bytes must last until the burst is sent.
   void add_piece(Bytes piece) noexcept;
   void add_zeros(std::size_t size) noexcept;

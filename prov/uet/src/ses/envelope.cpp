@@ -199,6 +199,11 @@ MutableBytes write_extension(const Envelope& envelope, MutableBytes out) noexcep
   return envelope.header_size() == kHeaderSize ? out : write_extension(envelope, out);
 }
 
+void rewrite_offset(MutableBytes header, std::uint64_t offset) noexcept {
+  wire::overwrite(header, Header::kMessageOffset, low(offset));
+  wire::overwrite(header, Header::kMessageOffsetHigh, static_cast<std::uint8_t>(high(offset)));
+}
+
 [[gnu::flatten]] Fragment take_record(Bytes& records) noexcept {
   Fragment record;
   read_record(records, record);

@@ -113,6 +113,9 @@ struct Fragment {
 /// Writes `envelope.header_size()` bytes, and returns the rest of `out`.
 MutableBytes write_header(const Envelope& envelope, const Extent& extent, MutableBytes out) noexcept;
 
+/// Changes the offset in the header of a packet that is not its message's first.
+void rewrite_offset(MutableBytes header, std::uint64_t offset) noexcept;
+
 /// Takes the next record off the front of `records`, which are known to be well formed.
 Fragment take_record(Bytes& records) noexcept;
 

@@ -7,6 +7,8 @@ namespace {
 
 /// Up to this size a copy is cheaper than making the sender wait for a round trip.
 constexpr std::size_t kCopyLimit = 16 * kKiB;
+/// Behind this much that has yet to leave, a copy would only fall out of the cache.
+constexpr std::size_t kMostBytesAheadOfCopy = 256 * kKiB;
 /// While the receiver has this many of our sends deferred, large ones are not sent ahead only to be thrown away.
 constexpr std::size_t kRendezvousAfter = 4;
 constexpr std::size_t kRendezvousSize = 64 * kKiB;
@@ -45,9 +47,12 @@ void Outbox::post(const SendRequest& request) {
                     .data = request.data};
   const bool unfenced = !request.fence && fenced_.empty();
   // While the peer defers, waiting for it is what keeps our copies from piling up.
+  const bool is_small = packer_.is_small(envelope);
+  const bool worth_a_copy =
+      is_small || (payload.size() <= kCopyLimit && packer_.unsent_bytes() < kMostBytesAheadOfCopy);
   const bool completes_now = request.completes == Completes::kWhenReusable &&
-                             (request.inject || (payload.size() <= kCopyLimit && deferred_.empty() && unfenced));
-  if (completes_now && unfenced && packer_.is_small(envelope)) {
+                             (request.inject || (worth_a_copy && deferred_.empty() && unfenced));
+  if (completes_now && unfenced && is_small) {
     ++packer_.append(envelope, payload).unwatched_sends;
   } else {
     SendPtr send = services_.sends.make(envelope, payload);
@@ -186,7 +191,7 @@ void Outbox::on_finished(Lane lane, pds::Load load) noexcept {
   if (lane == Lane::kSmall) {
     const BundlePool::Ptr bundle = packer_.pop_bundle();
     while (!bundle->watched.empty()) conclude(bundle->watched.pop(), Verdict::kOk);
-  } else if (load.last()) {
+  } else {
     const Verdict verdict = static_cast<const Send&>(load.cargo()).verdict;
     conclude(packer_.pop_bulk(), verdict);
   }
@@ -284,8 +289,9 @@ void Outbox::issue(SendPtr& send) {
   Envelope& envelope = send->envelope;
   envelope.barrier = parameters_.ordered && !packer_.is_small(envelope) &&
                      (envelope.is_atomic() || (envelope.kind == Kind::kWrite && parameters_.after_write_order));
+  if (!send->reply) return packer_.enqueue(send);
+  // The packer keeps the send where it is.
   ReceivePtr& reply = send->reply;
-  if (!reply) return packer_.enqueue(send);
   Awaiting& awaiting = send_and_await([&] { packer_.enqueue(send); });
   ++reads_;
   if (reads_live_memory(reply->result.length)) ++long_reads_;

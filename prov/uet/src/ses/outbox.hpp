@@ -40,8 +40,11 @@ class Outbox {
   const Packer& packer() const noexcept { return packer_; }
   void set_packet_size(std::size_t size) noexcept { packer_.set_packet_size(size); }
   pds::Load take_unsent(Lane lane) noexcept { return packer_.take_unsent(lane); }
+  std::size_t take_followers(pds::Load leader, std::size_t most) noexcept {
+    return packer_.take_followers(leader, most);
+  }
   void on_response(Lane lane, pds::Cargo& cargo, const VerdictReader& verdicts) noexcept;
-  /// The lane's oldest packet is done with.
+  /// The lane's oldest packet, the last of its cargo, is done with.
   void on_finished(Lane lane, pds::Load load) noexcept;
 
   std::uint32_t flow() const noexcept { return parameters_.first.flow; }

@@ -86,6 +86,15 @@ pds::Load Packer::take_unsent(Lane lane) noexcept {
   return load;
 }
 
+std::size_t Packer::take_followers(pds::Load leader, std::size_t most) noexcept {
+  if (leader.offset() == 0 || leader.last()) return 0;
+  Send& send = *unsent_bulk_;
+  const std::size_t count = std::min(most, (send.envelope.payload_size() - send.next_offset - 1) / leader.length());
+  send.next_offset += count * leader.length();
+  unsent_bytes_ -= count * leader.length();
+  return count;
+}
+
 BundlePool::Ptr Packer::pop_bundle() noexcept {
   BundlePool::Ptr bundle = pop_oldest(bundles_, unsent_bundle_);
   if (bundle) finished_below_[static_cast<std::size_t>(Lane::kSmall)] = bundle->last_sequence + 1;

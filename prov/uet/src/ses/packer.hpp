@@ -61,6 +61,8 @@ class Packer {
   }
   /// Cuts the next packet.
   pds::Load take_unsent(Lane lane) noexcept;
+  /// Cuts up to `most` followers of the packet just cut, if that is from the middle of a message. Returns how many.
+  std::size_t take_followers(pds::Load leader, std::size_t most) noexcept;
 
   /// These give up the oldest of their lane, if there is one.
   BundlePool::Ptr pop_bundle() noexcept;

@@ -30,9 +30,8 @@ class Region {
   std::optional<JobId> job() const noexcept { return description_.job; }
 
   Verdict check(const Envelope& access, bool idempotent) const noexcept {
-    const bool reads = access.kind == Kind::kRead || access.kind == Kind::kFetchingAtomic;
     const bool writes = access.kind == Kind::kWrite || (access.is_atomic() && access.atomic.operand_count() > 0);
-    if ((reads && !description_.readable) || (writes && !description_.writable) ||
+    if ((access.fetches() && !description_.readable) || (writes && !description_.writable) ||
         (idempotent && !description_.idempotent)) {
       return Verdict::kOperationViolation;
     }

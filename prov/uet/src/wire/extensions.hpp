@@ -8,7 +8,7 @@ namespace uet::wire {
 
 inline constexpr std::uint8_t kExtensionVersion = 1;
 
-/// Four of these fill one segmented send, and any payload length fits UET's 14 bits.
+/// Any payload length fits UET's 14 bits.
 inline constexpr std::size_t kMaxPacketSize = 16'376;
 
 /// Ends every request that has `kSyn`.

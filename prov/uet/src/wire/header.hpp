@@ -57,6 +57,16 @@ class View {
   Bytes packet_;
 };
 
+/// Changes one field of a header that has been written.
+template <class F>
+void overwrite(MutableBytes header, F /*field*/, typename F::Value value) noexcept {
+  static_assert(F::kFirstWord == F::kLastWord);
+  auto* const word = reinterpret_cast<unsigned char*>(&header[4 * F::kFirstWord]);
+  const std::uint64_t others = boost::endian::load_big_u32(word) & ~(F::kMask << F::kShift);
+  const std::uint64_t bits = (static_cast<std::uint64_t>(value) & F::kMask) << F::kShift;
+  boost::endian::store_big_u32(word, static_cast<std::uint32_t>(others | bits));
+}
+
 /// Fields that are not set are zero, and each is set at most once.
 template <class Layout>
 class Builder {

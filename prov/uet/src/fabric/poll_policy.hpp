@@ -1,0 +1,53 @@
+#pragma once
+
+#include <utility>
+
+#include "core/gather_policy.hpp"
+
+namespace uet::fabric {
+
+/// Tells from the application's last calls how much a poll has to do.
+class PollPolicy {
+ public:
+  enum class Duty : std::uint8_t {
+    kNothing,
+    kFlush,  ///< The socket has just been read.
+    kReadAndFlush,
+  };
+  struct Verdict {
+    Duty duty;
+    /// Otherwise the next sends go on gathering.
+    bool ends_burst;
+  };
+
+  void on_send() noexcept { ++sends_; }
+  void on_packets() noexcept { delivered_ = true; }
+
+  /// A poll `has_completions` to return whatever it does.
+  Verdict on_poll(bool has_completions, Duration since_poll, Duration since_read) noexcept {
+    const std::uint64_t sends = std::exchange(sends_, 0);
+    // Programs read a queue until it is empty before they act on what they got.
+    if (std::exchange(delivered_, has_completions) && !has_completions && sends == 0 && since_poll < kSameLoop) {
+      return {Duty::kNothing, false};
+    }
+    // A stream of blocking sends polls after each, only to collect its completion.
+    lockstep_ = has_completions && sends == 1 && since_poll < kLongestGathering ? lockstep_ + 1 : 0;
+    if (lockstep_ > core::GatherPolicy::kLongBurst) {
+      return {since_read < kLongestGathering ? Duty::kNothing : Duty::kReadAndFlush, false};
+    }
+    return {has_completions && since_read < kRecentRead ? Duty::kFlush : Duty::kReadAndFlush, true};
+  }
+
+  /// A socket that was read this recently has gathered little since.
+  static constexpr Duration kRecentRead = 10us;
+
+ private:
+  static constexpr Duration kSameLoop = 2us;
+  static constexpr Duration kLongestGathering = 30us;
+
+  std::uint64_t sends_ = 0;
+  std::uint64_t lockstep_ = 0;
+  bool delivered_ = false;
+};
+
+}  // namespace uet::fabric
