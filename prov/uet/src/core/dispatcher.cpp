@@ -10,9 +10,6 @@ using wire::Opening;
 using wire::PdsType;
 using wire::View;
 
-/// An application may well answer a message up to this size at once. Its ACK then waits, to follow the answer.
-constexpr std::uint64_t kAnswerableSize = kMiB;
-
 /// From our side. The peer's port is the packet's source port.
 template <class Layout>
 pds::Link link_of(const net::Address& source, const View<Layout>& header) noexcept {
@@ -21,12 +18,6 @@ pds::Link link_of(const net::Address& source, const View<Layout>& header) noexce
 
 cc::CreditTotal demand_of(const View<wire::CcRequest>& header) noexcept {
   return {header[wire::CcRequest::kCccId], header[wire::CcRequest::kCreditTarget]};
-}
-
-Duration ack_delay(const View<wire::Request>& header, const ses::Request& request) noexcept {
-  if (!header[wire::Request::kAckRequested]) return pds::kAckDelay;
-  const bool answerable = request.first.last && request.first.envelope.length <= kAnswerableSize;
-  return answerable ? pds::kReplyGrace : 0ns;
 }
 
 }  // namespace
@@ -98,20 +89,22 @@ Outcome Dispatcher::on_request(const net::Packet& packet, Time now) {
   if (!request) return Outcome::kMalformed;
   if (const auto ack = View<wire::AckCc>::parse(request->ack)) on_bundled_ack(packet, *ack, now);
 
-  const pds::Arrival arrival{.mode = is_rod((*header)[Request::kType]) ? pds::Mode::kRod : pds::Mode::kRud,
-                             .psn = (*header)[Request::kPsn],
-                             .size = packet.bytes.size(),
-                             .retransmitted = (*header)[Request::kRetransmitted],
-                             .marked = packet.congestion_experienced,
-                             .ack_within = ack_delay(*header, *request),
-                             .waited = packet.waited,
-                             .backlog = context_.backlog};
+  pds::Arrival arrival{.mode = is_rod((*header)[Request::kType]) ? pds::Mode::kRod : pds::Mode::kRud,
+                       .psn = (*header)[Request::kPsn],
+                       .size = packet.bytes.size(),
+                       .retransmitted = (*header)[Request::kRetransmitted],
+                       .marked = packet.congestion_experienced,
+                       .waited = packet.waited,
+                       .backlog = context_.backlog};
   const pds::Link link = link_of(packet.source, *header);
   const auto [flow, target] =
       opening ? find_or_open_target(packet.source.ip, *header, *opening, arrival.mode, now) : find_target(link);
   if (target == nullptr)
     return opening ? Outcome::kStray : refuse_unknown(link, arrival.psn, arrival.retransmitted, now);
 
+  if ((*header)[Request::kAckRequested]) {
+    arrival.ack_within = request->first.last && sender_->reply_habit.on_awaited_message(now) ? pds::kReplyGrace : 0ns;
+  }
   if (with_demand) {
     context_.credit_pacer.on_arrival(wire::nominal_size(arrival.size), arrival.retransmitted, now - packet.waited);
     flow->on_demand(demand_of(*with_demand), now);

@@ -26,6 +26,7 @@ bool Engine::post(const Request& request, Time now) {
     return false;
   }
   outbox.post(request);
+  peer.reply_habit.on_send(now);
   if (flow.wants_flush(request.more, polls_, now)) peers_.advance(peer, now);
   return true;
 }

@@ -6,6 +6,7 @@
 #include "core/in_flow.hpp"
 #include "core/inspection.hpp"
 #include "core/out_flow.hpp"
+#include "core/reply_habit.hpp"
 #include "core/rudi_flow.hpp"
 #include "core/vigil.hpp"
 
@@ -82,6 +83,7 @@ class Peer : public ReadyHook, public TimerHook, public PdcHolder {
 
   /// When the engine will next advance it.
   Time scheduled = kNever;
+  ReplyHabit reply_habit;
 
  private:
   struct Stranger {

@@ -164,7 +164,7 @@ bool Initiator::on_ack(const wire::View<AckCc>& ack, Duration waited, Time now) 
 
   if (selective != 0) find_losses_by_entropy(sack, now);
   if (ack[AckCc::kAnswersProbe]) {
-    if (feedback.size > 0) ack_delay_ = kAckDelay;
+    if (feedback.size > 0) learn_from_needless_probe(ack[AckCc::kProbeOpaque], now - waited);
     find_losses_by_probe(sack, ack[AckCc::kProbeOpaque], now);
   }
   find_old_losses_by_entropy(now);

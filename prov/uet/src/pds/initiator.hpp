@@ -131,6 +131,7 @@ class Initiator {
   void mark_arrived(Slot& slot, cc::Feedback& feedback, Time now) noexcept;
   void find_losses_by_entropy(const Sack& sack, Time now) noexcept;
   void find_old_losses_by_entropy(Time now) noexcept;
+  void learn_from_needless_probe(std::uint16_t opaque, Time arrival) noexcept;
   void find_losses_by_probe(const Sack& sack, std::uint16_t opaque, Time now) noexcept;
   void declare_lost(wire::Psn psn, Tally::Counter cause, Time now) noexcept;
   void on_trim(const wire::View<wire::Nack>& nack, Time now) noexcept;

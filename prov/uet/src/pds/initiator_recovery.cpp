@@ -48,6 +48,13 @@ void Initiator::find_old_losses_by_entropy(Time now) noexcept {
   }
 }
 
+/// The probe's answer has come in place of an ACK, so it has to tell how slow the peer is.
+void Initiator::learn_from_needless_probe(std::uint16_t opaque, Time arrival) noexcept {
+  ack_delay_ = kAckDelay;
+  const Probe& probe = probes_[opaque % probes_.size()];
+  if (probe.opaque == opaque && arrival > probe.sent) congestion_.rtt.add(arrival - probe.sent);
+}
+
 void Initiator::find_losses_by_probe(const Sack& sack, std::uint16_t opaque, Time now) noexcept {
   const Probe& probe = probes_[opaque % probes_.size()];
   if (probe.opaque != opaque) return;
@@ -146,6 +153,8 @@ Time Initiator::response_deadline() const noexcept {
 
 void Initiator::on_timeout(Time now) noexcept {
   if (oldest_in_flight().order >= newest_arrived_) {
+    next_timeout_ = now + backoff(retransmit_timeout(), now - last_progress_);
+    if (!out_.silence_budget().allows_resend(now)) return;
     Slot& oldest = *find(transmissions_.front());
     tally_.count(&Counters::lost_by_timeout);
     ++tally_.path(oldest.entropy).lost;
@@ -155,13 +164,12 @@ void Initiator::on_timeout(Time now) noexcept {
     requeue(transmissions_.front().psn);
     // These look for a path that works both ways. And if the packet has arrived, and its bytes are unreadable by now,
     // only a probe can finish it.
-    for (int sent = 0; sent < kProbesIntoSilence && !opening(); ++sent) {
+    for (int sent = 0; sent < kProbesIntoSilence && !opening() && out_.silence_budget().allows_question(now); ++sent) {
       send_probe(transmissions_.front().psn, out_.rotate_entropy(), now);
     }
     forget_settled_transmissions();
     must_send_ = true;
     ++silent_timeouts_;
-    next_timeout_ = now + backoff(retransmit_timeout(), now - last_progress_);
     return;
   }
   const Time sent_before = now - retransmit_timeout();
@@ -188,6 +196,7 @@ void Initiator::probe_overdue(Time now) noexcept {
         transmission.psn - sack_base < AckCc::kBitmapBits) {
       continue;
     }
+    if (slot->order >= newest_arrived_ && !out_.silence_budget().allows_question(now)) break;
     probed = slot;
     sack_base = transmission.psn;
     send_probe(sack_base, slot->entropy, now);
@@ -207,11 +216,12 @@ void Initiator::send_probe(Psn sack_base, net::Entropy entropy, Time now) noexce
 }
 
 void Initiator::request_response(Time now) noexcept {
+  next_response_request_ = now + backoff(probe_timeout(), now - slots_.front().last_sent);
+  if (!out_.silence_budget().allows_resend(now)) return;
   owes_clear_ = cumulative_ < base_ - 1;
   flush_clear();
   const auto request = link_.control(wire::ControlType::kAckRequest, base_).set(Control::kAckRequested, true);
   out_.send_control(link_.peer, out_.query_entropy(queries_++), request.bytes());
-  next_response_request_ = now + backoff(probe_timeout(), now - slots_.front().last_sent);
 }
 
 }  // namespace uet::pds

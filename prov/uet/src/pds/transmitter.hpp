@@ -3,6 +3,7 @@
 #include <boost/container/static_vector.hpp>
 
 #include "pds/allowances.hpp"
+#include "pds/silence_budget.hpp"
 #include "pds/tally.hpp"
 #include "wire/pds.hpp"
 
@@ -43,6 +44,7 @@ class Transmitter {
   Counters& counters() const noexcept { return counters_; }
   net::PacketSink& sink() const noexcept { return sink_; }
   Allowances& allowances() noexcept { return allowances_; }
+  SilenceBudget& silence_budget() noexcept { return silence_budget_; }
   std::uint16_t listening_port() const noexcept { return listening_port_; }
 
   /// Each call gives the next path, so that a dead one cannot swallow every reply.
@@ -93,6 +95,7 @@ class Transmitter {
   std::size_t packet_overhead_;
   Counters& counters_;
   Allowances allowances_;
+  SilenceBudget silence_budget_;
   unsigned rotation_ = 0;
 
   net::Burst burst_;

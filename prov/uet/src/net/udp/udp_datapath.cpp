@@ -198,11 +198,14 @@ class UdpDatapath final : public KernelDatapath {
   /// A connected socket spares each send its route look-up, so this one follows whichever peer we keep sending to.
   bool follow(const Address& destination) noexcept {
     run_ = destination == std::exchange(last_destination_, destination) ? run_ + 1 : 0;
-    if (run_ == kRunToConnect && connected_to_ != destination) {
-      const SocketAddress to{destination};
-      connected_to_ = connect(quickest_.get(), to.get(), to.size()) == 0 ? std::optional{destination} : std::nullopt;
-    }
+    if (run_ == kRunToConnect && connected_to_ != destination) connect_to(destination);
     return connected_to_ == destination;
+  }
+
+  bool connect_to(const Address& destination) noexcept {
+    const SocketAddress to{destination};
+    connected_to_ = connect(quickest_.get(), to.get(), to.size()) == 0 ? std::optional{destination} : std::nullopt;
+    return connected_to_.has_value();
   }
 
   bool send_on(const FileDescriptor& socket, bool connected, const Burst& burst, std::span<const iovec> pieces,
@@ -262,14 +265,9 @@ class UdpDatapath final : public KernelDatapath {
   }
 
   /// Connecting a UDP socket sends nothing, and looks up the route just as a send would.
-  std::optional<int> route_mtu(const Address& destination) const noexcept {
-    const FileDescriptor probe{::socket(family_.domain, SOCK_DGRAM | SOCK_CLOEXEC, 0)};
-    const SocketAddress from{{address_.ip}};
-    const SocketAddress to{destination};
-    if (bind(probe.get(), from.get(), from.size()) != 0 || connect(probe.get(), to.get(), to.size()) != 0) {
-      return std::nullopt;
-    }
-    return get_option(probe, family_.level, family_.mtu);
+  std::optional<int> route_mtu(const Address& destination) noexcept {
+    run_ = 0;
+    return connect_to(destination) ? get_option(quickest_, family_.level, family_.mtu) : std::nullopt;
   }
 
   const Family& family_;
