@@ -27,7 +27,7 @@ bool Engine::post(const Request& request, Time now) {
   }
   outbox.post(request);
   peer.reply_habit.on_send(now);
-  if (flow.wants_flush(request.more, polls_, now)) peers_.advance(peer, now);
+  if (flow.wants_flush(request.more, rhythm_, now)) peers_.advance(peer, now);
   return true;
 }
 
@@ -58,7 +58,7 @@ void Engine::let_go(const ses::CookieFilter& matches) noexcept {
 void Engine::request_payloads(Time now) {
   now_ = now;
   OutFlow* flow = restarted_->out_flow();
-  if (flow != nullptr && flow->wants_flush(false, polls_, now)) peers_.advance(*restarted_, now);
+  if (flow != nullptr && flow->wants_flush(false, rhythm_, now)) peers_.advance(*restarted_, now);
 }
 
 void Engine::on_packet(const net::Packet& packet, Time now) noexcept {

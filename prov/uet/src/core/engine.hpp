@@ -33,7 +33,7 @@ class Engine : private ses::Outboxes {
   /// How full the buffer is that the next packets come from, from 0 to 1.
   void on_backlog(double share) noexcept { context_.backlog = share; }
   /// The application has asked for progress, which ends its burst of sends.
-  void on_poll() noexcept { ++polls_; }
+  void on_poll() noexcept { rhythm_.on_poll(); }
   /// Sends what is gathered or due, up to a limit for each peer.
   void advance(Time now) noexcept;
   /// Whether the packet just taken needs nothing sent at once, so that `advance` may follow the application's reply.
@@ -90,7 +90,7 @@ class Engine : private ses::Outboxes {
   Dispatcher dispatcher_{context_, peers_};
   Time now_;                   ///< The last that we were told.
   Peer* restarted_ = nullptr;  ///< The last peer whose outbox the inbox has added to.
-  std::uint64_t polls_ = 0;
+  SendRhythm rhythm_;
 };
 
 }  // namespace uet::core

@@ -1,36 +1,59 @@
 #pragma once
 
 #include <cstdint>
+#include <utility>
 
 #include "util/time.hpp"
 
 namespace uet::core {
 
-/// Decides which sends to one peer leave at once, and which wait to share a system call with those that follow.
-class GatherPolicy {
+/// The application's sends to all peers, as bursts. A poll or a pause ends one.
+class SendRhythm {
  public:
   /// A burst that follows one this long, with only a poll between them, is taken for more of the same.
   static constexpr std::uint64_t kLongBurst = 8;
 
-  /// `polls` counts the application's progress calls.
-  bool sends_at_once(std::uint64_t polls, Time now) noexcept {
-    const bool paused = now - last_send_ > kPause;
-    if (paused || polls != polls_) {
-      streaming_ = !paused && burst_ >= kLongBurst;
-      burst_ = 0;
-      polls_ = polls;
+  void on_poll() noexcept { polled_ = true; }
+  void on_send(Time now) noexcept {
+    const bool paused = now - std::exchange(last_send_, now) > kPause;
+    if (std::exchange(polled_, false) || paused) {
+      continues_stream_ = !paused && length_ >= kLongBurst;
+      length_ = 0;
+      ++burst_;
     }
-    last_send_ = now;
-    return ++burst_ <= kAtOnce && !streaming_;
+    ++length_;
+  }
+
+  std::uint64_t burst() const noexcept { return burst_; }
+  bool is_long() const noexcept { return length_ > kLongBurst; }
+  bool continues_stream() const noexcept { return continues_stream_; }
+
+ private:
+  static constexpr Duration kPause = 20us;
+
+  Time last_send_;
+  std::uint64_t burst_ = 0;
+  std::uint64_t length_ = 0;
+  bool polled_ = false;
+  bool continues_stream_ = false;
+};
+
+/// Decides which sends to one peer leave at once, and which wait to share a system call with those that follow.
+class GatherPolicy {
+ public:
+  bool sends_at_once(const SendRhythm& rhythm) noexcept {
+    if (const std::uint64_t before = std::exchange(burst_, rhythm.burst()); before != burst_) {
+      streaming_ = rhythm.continues_stream() && before + 1 == burst_ && sends_ >= SendRhythm::kLongBurst;
+      sends_ = 0;
+    }
+    return ++sends_ <= (rhythm.is_long() ? 1 : kAtOnce) && !streaming_;
   }
 
  private:
   static constexpr std::uint64_t kAtOnce = 2;
-  static constexpr Duration kPause = 20us;
 
-  Time last_send_;
-  std::uint64_t polls_ = 0;
   std::uint64_t burst_ = 0;
+  std::uint64_t sends_ = 0;
   bool streaming_ = false;
 };
 

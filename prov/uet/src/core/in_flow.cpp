@@ -82,6 +82,10 @@ void InFlow::close_if(auto matches, ses::Status status, Time now) {
   assembler_.abandon(status);
 }
 
+void InFlow::close(const pds::Target& target, Time now) {
+  close_if([&](const Pdc& pdc) { return &pdc.target == &target; }, ses::Status::kPeerReset, now);
+}
+
 void InFlow::on_request(pds::Target& target, const RequestPacket& packet, Time now) {
   last_heard_ = now;
   if (!target.admit(packet.arrival, now)) return;
@@ -123,7 +127,7 @@ bool InFlow::on_control(pds::Target& target, const wire::View<Control>& control,
       return true;
     case ControlType::kClose:
       if (!target.on_close(control[Control::kPsn], now)) return false;
-      close_if([&](const Pdc& pdc) { return &pdc.target == &target; }, ses::Status::kPeerReset, now);
+      close(target, now);
       return true;
     default:
       return false;
@@ -132,7 +136,7 @@ bool InFlow::on_control(pds::Target& target, const wire::View<Control>& control,
 
 bool InFlow::on_nack(pds::Target& target, const wire::View<wire::Nack>& nack, Time now) {
   if (nack[wire::Nack::kCode] != NackCode::kUnknownPdc || nack[wire::Nack::kPsn] != target.start()) return false;
-  close_if([&](const Pdc& pdc) { return &pdc.target == &target; }, ses::Status::kPeerReset, now);
+  close(target, now);
   return true;
 }
 

@@ -84,6 +84,7 @@ class InFlow final : private cc::Claimant {
   void release_held(Time now);
   Time overdue_from() const noexcept;
   Time keep_alive_deadline() const noexcept;
+  void close(const pds::Target& target, Time now);
   void close_if(auto matches, ses::Status status, Time now);
 
   Context& context_;

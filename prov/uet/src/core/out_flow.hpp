@@ -29,7 +29,7 @@ class OutFlow {
   ses::Outbox& outbox(Time now);
   ses::Outbox& outbox() noexcept { return outbox_; }
   /// Whether the send just posted should leave now.
-  bool wants_flush(bool more, std::uint64_t polls, Time now) noexcept;
+  bool wants_flush(bool more, SendRhythm& rhythm, Time now) noexcept;
 
   /// These four are false if the packet is not for this flow.
   bool on_ack(const wire::View<wire::AckCc>& ack, Duration waited, Time now);

@@ -19,8 +19,9 @@ constexpr Duration kMtuCheckInterval = 10ms;
 
 }  // namespace
 
-bool OutFlow::wants_flush(bool more, std::uint64_t polls, Time now) noexcept {
-  const bool at_once = !more && gather_.sends_at_once(polls, now);
+bool OutFlow::wants_flush(bool more, SendRhythm& rhythm, Time now) noexcept {
+  if (!more) rhythm.on_send(now);
+  const bool at_once = !more && gather_.sends_at_once(rhythm);
   const bool flushes =
       (at_once || outbox_.packer().unsent_bytes() >= net::kMaxBurstBytes) &&
       (congestion_.may_send(now) || (jumps_queue(Lane::kSmall) && outbox_.packer().has_unsent(Lane::kSmall)));

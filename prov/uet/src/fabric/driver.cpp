@@ -206,7 +206,7 @@ void Driver::hand_over() {
 
 bool Driver::just_polled(Time now) const noexcept { return now - last_poll_.load(std::memory_order_relaxed) < kTick; }
 
-Driver::Wait Driver::help(Time now, bool polling_others) noexcept {
+Driver::Wait Driver::help(Time now, bool polling_others, bool is_quiet) noexcept {
   // One thread may take longer than a tick to go round its endpoints, and helping would only take its core.
   const bool polling = just_polled(polling_others ? now - 2 * poll_interval_.load(std::memory_order_relaxed) : now);
   std::unique_lock lock{mutex_, std::try_to_lock};
@@ -214,7 +214,7 @@ Driver::Wait Driver::help(Time now, bool polling_others) noexcept {
   if (polling) return {.deadline = now + kTick, .is_polled = true};
   if (!lock) return {now + kTick / 8};
 
-  progress(now);
+  if (!is_quiet || now >= deadline()) progress(now);
   release_packets(now);
   helper_alarm_ = deadline();
   // While the application sends, ticking on spares it from waking us each time.

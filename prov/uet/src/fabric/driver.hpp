@@ -83,8 +83,8 @@ class Driver final : public Receiver {
   /// The most that it may be asked to wait for.
   std::span<const int> wait_fds() const noexcept { return datapath_->wait_fds(); }
   /// Makes progress if the application has stopped doing so. It is `polling_others` if it has just polled any endpoint.
-  /// Only the helper thread calls it.
-  Wait help(Time now, bool polling_others) noexcept;
+  /// It `is_quiet` if its descriptors were waited for, and none was readable. Only the helper thread calls it.
+  Wait help(Time now, bool polling_others, bool is_quiet) noexcept;
   bool just_polled(Time now) const noexcept;
 
  private:

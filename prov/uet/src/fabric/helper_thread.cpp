@@ -15,15 +15,15 @@ void HelperThread::add(Driver& driver) {
   const auto lock = interrupt();
   // The thread must not need to allocate.
   std::size_t fd_count = 2 + driver.wait_fds().size();
-  for (const Driver* each : drivers_) fd_count += each->wait_fds().size();
+  for (const Charge& each : drivers_) fd_count += each.driver->wait_fds().size();
   fds_.reserve(fd_count);
   if (!thread_.joinable() && !stopped_) thread_ = start_background_thread("uet-helper", [this] { run(); });
-  drivers_.push_back(&driver);
+  drivers_.push_back({&driver});
 }
 
 void HelperThread::remove(Driver& driver) noexcept {
   const auto lock = interrupt();
-  std::erase(drivers_, &driver);
+  std::erase_if(drivers_, [&](const Charge& each) { return each.driver == &driver; });
 }
 
 void HelperThread::stop() noexcept {
@@ -53,24 +53,36 @@ void HelperThread::run() noexcept {
 
     fds_.assign(1, {.fd = wake_.get(), .events = POLLIN});
     Time deadline = kNever;
-    const bool polling = std::ranges::any_of(
-        drivers_, [now = std::chrono::steady_clock::now()](const Driver* each) { return each->just_polled(now); });
+    const bool polling = std::ranges::any_of(drivers_, [now = std::chrono::steady_clock::now()](const Charge& each) {
+      return each.driver->just_polled(now);
+    });
     const Driver* watched = nullptr;
-    for (Driver* driver : drivers_) {
-      const Driver::Wait wait = driver->help(std::chrono::steady_clock::now(), polling);
+    for (auto& [driver, fd_count, is_quiet] : drivers_) {
+      const Driver::Wait wait = driver->help(std::chrono::steady_clock::now(), polling, is_quiet);
+      fd_count = wait.fds.size();
       for (const int fd : wait.fds) fds_.push_back({.fd = fd, .events = POLLIN});
       if (wait.is_polled && watched == nullptr) {
         watched = driver;
         next_look_.set(wait.deadline);
         put_off_again_.store({}, std::memory_order_relaxed);
-        fds_.push_back({.fd = next_look_.get(), .events = POLLIN});
       } else {
         deadline = std::min(deadline, wait.deadline);
       }
     }
+    if (watched != nullptr) fds_.push_back({.fd = next_look_.get(), .events = POLLIN});
     watched_.store(watched, std::memory_order_relaxed);
     if (ticking_) deadline = std::min(deadline, std::chrono::steady_clock::now() + kRetryInterval);
     wait_until(fds_, deadline);
+    note_quiet_drivers();
+  }
+}
+
+/// A process with many endpoints cannot afford a read of each whenever one has a packet.
+void HelperThread::note_quiet_drivers() noexcept {
+  std::span<const pollfd> rest = std::span{fds_}.subspan(1);
+  for (Charge& each : drivers_) {
+    each.is_quiet = each.fd_count > 0 && std::ranges::none_of(rest.first(each.fd_count), &pollfd::revents);
+    rest = rest.subspan(each.fd_count);
   }
 }
 

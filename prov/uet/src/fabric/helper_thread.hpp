@@ -49,8 +49,16 @@ class HelperThread {
   void stop() noexcept;
 
  private:
+  struct Charge {
+    Driver* driver;
+    /// How many of `fds_` are its own.
+    std::size_t fd_count = 0;
+    bool is_quiet = false;
+  };
+
   std::unique_lock<std::mutex> interrupt() noexcept;
   void run() noexcept;
+  void note_quiet_drivers() noexcept;
 
   EventFd wake_;
   TimerFd next_look_;
@@ -60,7 +68,7 @@ class HelperThread {
   /// The thread holds `mutex_` even while it sleeps. Others take `turnstile_` and wake it to get in.
   std::mutex turnstile_;
   std::mutex mutex_;
-  std::vector<Driver*> drivers_;
+  std::vector<Charge> drivers_;
   std::vector<pollfd> fds_;
   bool stopped_ = false;
   std::thread thread_;

@@ -32,7 +32,7 @@ class PollPolicy {
     }
     // A stream of blocking sends polls after each, only to collect its completion.
     lockstep_ = has_completions && sends == 1 && since_poll < kLongestGathering ? lockstep_ + 1 : 0;
-    if (lockstep_ > core::GatherPolicy::kLongBurst) {
+    if (lockstep_ > core::SendRhythm::kLongBurst) {
       return {since_read < kLongestGathering ? Duty::kNothing : Duty::kReadAndFlush, false};
     }
     return {has_completions && since_read < kRecentRead ? Duty::kFlush : Duty::kReadAndFlush, true};

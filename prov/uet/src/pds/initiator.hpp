@@ -113,6 +113,7 @@ class Initiator {
   struct Probe {
     std::uint16_t opaque = 0;
     net::Entropy entropy{};
+    bool is_budgeted = false;
     Order after = 0;
     Time sent;
   };
@@ -146,6 +147,7 @@ class Initiator {
   Time response_deadline() const noexcept;
   void on_timeout(Time now) noexcept;
   void probe_overdue(Time now) noexcept;
+  void probe_silence(wire::Psn sack_base, net::Entropy entropy, Time now) noexcept;
   void send_probe(wire::Psn sack_base, net::Entropy entropy, Time now) noexcept;
   void request_response(Time now) noexcept;
 

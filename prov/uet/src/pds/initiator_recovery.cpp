@@ -58,6 +58,7 @@ void Initiator::learn_from_needless_probe(std::uint16_t opaque, Time arrival) no
 void Initiator::find_losses_by_probe(const Sack& sack, std::uint16_t opaque, Time now) noexcept {
   const Probe& probe = probes_[opaque % probes_.size()];
   if (probe.opaque != opaque) return;
+  if (probe.is_budgeted && (sack.bitmap & 1U) != 0) out_.silence_budget().on_needless_probe(now);
   newest_arrived_ = std::max(newest_arrived_, probe.after);
   const Time long_before = probe.sent - congestion_.rtt.slow(0) - congestion_.rtt.slow(4) - 2 * kAckDelay;
   for (int i = 0; i < AckCc::kBitmapBits; ++i) {
@@ -164,8 +165,8 @@ void Initiator::on_timeout(Time now) noexcept {
     requeue(transmissions_.front().psn);
     // These look for a path that works both ways. And if the packet has arrived, and its bytes are unreadable by now,
     // only a probe can finish it.
-    for (int sent = 0; sent < kProbesIntoSilence && !opening() && out_.silence_budget().allows_question(now); ++sent) {
-      send_probe(transmissions_.front().psn, out_.rotate_entropy(), now);
+    for (int sent = 0; sent < kProbesIntoSilence && !opening(); ++sent) {
+      probe_silence(transmissions_.front().psn, out_.rotate_entropy(), now);
     }
     forget_settled_transmissions();
     must_send_ = true;
@@ -196,18 +197,24 @@ void Initiator::probe_overdue(Time now) noexcept {
         transmission.psn - sack_base < AckCc::kBitmapBits) {
       continue;
     }
-    if (slot->order >= newest_arrived_ && !out_.silence_budget().allows_question(now)) break;
     probed = slot;
     sack_base = transmission.psn;
-    send_probe(sack_base, slot->entropy, now);
+    slot->order < newest_arrived_ ? send_probe(sack_base, slot->entropy, now)
+                                  : probe_silence(sack_base, slot->entropy, now);
     ++sent;
   }
   next_probe_ = now + backoff(probe_timeout(), now - std::max(last_heard_, overdue_since()));
 }
 
+void Initiator::probe_silence(Psn sack_base, net::Entropy entropy, Time now) noexcept {
+  if (!out_.silence_budget().allows_probe(now)) return;
+  send_probe(sack_base, entropy, now);
+  probes_[probe_count_ % probes_.size()].is_budgeted = true;
+}
+
 void Initiator::send_probe(Psn sack_base, net::Entropy entropy, Time now) noexcept {
   const std::uint16_t opaque = ++probe_count_;
-  probes_[opaque % probes_.size()] = {opaque, entropy, last_order_, now};
+  probes_[opaque % probes_.size()] = {opaque, entropy, false, last_order_, now};
   auto probe = link_.control(wire::ControlType::kProbe, {});
   probe.set(Control::kAckRequested, true).set(Control::kProbeOpaque, opaque).set(Control::kPayload, sack_base.value());
   tally_.count(&Counters::probes_sent);

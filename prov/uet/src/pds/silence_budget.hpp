@@ -10,22 +10,28 @@ namespace uet::pds {
 /// leave neither side the time to catch up.
 class SilenceBudget {
  public:
-  bool allows_question(Time now) noexcept { return take(now, kQuestionsAtOnce); }
-  /// Questions leave room for these.
-  bool allows_resend(Time now) noexcept { return take(now, 2 * kQuestionsAtOnce); }
+  bool allows_probe(Time now) noexcept { return take(probed_until_, kProbeInterval, now); }
+  bool allows_resend(Time now) noexcept { return take(resent_until_, kResendInterval, now); }
+  /// The answer has shown that nothing was lost.
+  void on_needless_probe(Time now) noexcept {
+    probed_until_ = std::min(std::max(probed_until_, now) + kPenalty, now + kAtOnce * kProbeInterval + kPenalty);
+  }
 
  private:
-  /// Ten times the cost of a send.
-  static constexpr Duration kInterval = 40us;
-  static constexpr int kQuestionsAtOnce = 32;
+  /// About ten times the cost of a send.
+  static constexpr Duration kProbeInterval = 40us;
+  static constexpr Duration kResendInterval = 100us;
+  static constexpr int kAtOnce = 32;
+  static constexpr Duration kPenalty = 300us;
 
-  bool take(Time now, int at_once) noexcept {
-    if (spent_until_ > now + at_once * kInterval) return false;
-    spent_until_ = std::max(spent_until_, now) + kInterval;
+  static bool take(Time& spent_until, Duration interval, Time now) noexcept {
+    if (spent_until > now + kAtOnce * interval) return false;
+    spent_until = std::max(spent_until, now) + interval;
     return true;
   }
 
-  Time spent_until_;
+  Time probed_until_;
+  Time resent_until_;
 };
 
 }  // namespace uet::pds

@@ -124,8 +124,9 @@ TEST(Acks, RideWithTheReply) {
     ASSERT_TRUE(pair.ends(received, pair.network.options().delay));
     from.poll();
   }
-  EXPECT_EQ(pair.network.tally().sent, 100U);
-  EXPECT_EQ(pair.receiver.counters().acks_bundled, 50U);
+  // Each side first shows three times that it replies at once.
+  EXPECT_EQ(pair.network.tally().sent, 106U);
+  EXPECT_EQ(pair.receiver.counters().acks_bundled, 47U);
 }
 
 TEST(Stall, ANeedlessResendIsNotTakenForPathsOfUnequalLength) {
