@@ -57,6 +57,11 @@ class StreamSource {
 
  private:
   std::optional<Need> start_up_to(std::uint64_t end) {
+    if (traffic_.is_uniform() && traffic_.injects_all()) {
+      traffic_.skip(next_, traffic_.inject_up_to(next_, end));
+      oldest_ = next_;
+      if (next_.number < end) return Need{traffic_.route(next_).endpoint, false};
+    }
     for (; next_.number < end; traffic_.advance(next_)) {
       if (next_.number - oldest_.number == traffic_.slots() && !retire_oldest()) return need_for_oldest();
       if (!traffic_.try_start(next_)) return Need{traffic_.route(next_).endpoint, false};
@@ -129,6 +134,13 @@ class StreamSink {
   bool accept_messages(std::uint64_t end) {
     post_up_to(end);
     const std::uint64_t posts_until = batches_.are_marked() ? end : traffic_.count();
+    if (traffic_.is_uniform() && posted_.number < posts_until &&
+        !traffic_.operations().receives[accepted_.slot].pending) {
+      const std::size_t reposted =
+          traffic_.repost_completed(accepted_, std::min(end - accepted_.number, posts_until - posted_.number));
+      traffic_.skip(accepted_, reposted);
+      traffic_.skip(posted_, reposted);
+    }
     for (; accepted_.number < end; traffic_.advance(accepted_)) {
       if (traffic_.operations().receives[accepted_.slot].pending) return false;
       traffic_.accept(accepted_);

@@ -35,6 +35,42 @@ Traffic::Traffic(Station& station, Operations& operations, const Workload& workl
   }
 }
 
+bool Traffic::try_start(const Cursor& cursor) {
+  Operation& operation = operations_.started[cursor.slot];
+  const std::size_t size = workload_.size_of(cursor.number);
+  if (workload_.is_checked()) fill(cursor);
+  const bool injects = size < inject_limit_;
+  if (!succeeded(injects ? injector(cursor)(size) : post(cursor, size, operation), "start an operation")) return false;
+  if (!injects) operation.pending = true;
+  return true;
+}
+
+void Traffic::post_receive(const Cursor& cursor) {
+  Operation& operation = operations_.receives[cursor.slot];
+  if (workload_.is_checked()) clear_incoming(cursor);
+  while (!succeeded(receiver(cursor)(operation), "post a receive")) station_.poll({route(cursor).endpoint, false});
+  operation.pending = true;
+}
+
+std::size_t Traffic::inject_up_to(const Cursor& cursor, std::uint64_t end) const {
+  const auto inject = injector(cursor);
+  const Workload& workload = workload_;
+  std::uint64_t number = cursor.number;
+  while (number < end && succeeded(inject(workload.size_of(number)), "inject")) ++number;
+  return number - cursor.number;
+}
+
+std::size_t Traffic::repost_completed(const Cursor& cursor, std::size_t most) const {
+  const auto receive = receiver(cursor);
+  std::size_t posted = 0;
+  for (Operation& operation : std::span{operations_.receives}.subspan(cursor.slot, most)) {
+    if (operation.pending || !succeeded(receive(operation), "post a receive")) break;
+    operation.pending = true;
+    ++posted;
+  }
+  return posted;
+}
+
 ssize_t Traffic::post(const Cursor& cursor, std::size_t size, Operation& operation) const {
   if (awaits_delivery_) return post_until_delivered(cursor, size, operation);
   const auto& [endpoint, peer, window] = route(cursor);

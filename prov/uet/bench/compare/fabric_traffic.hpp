@@ -42,37 +42,36 @@ class Traffic {
     if (++cursor.slot == slots_) cursor.slot = 0;
     if (++cursor.peer == routes_.size()) cursor.peer = 0;
   }
+  /// Only with one peer.
+  void skip(Cursor& cursor, std::size_t operations) const noexcept {
+    cursor.number += operations;
+    cursor.slot = (cursor.slot + operations) % slots_;
+  }
   const Route& route(const Cursor& cursor) const noexcept { return routes_[cursor.peer]; }
   /// Carries the credits and the marks.
   const Route& signal_route() const noexcept { return routes_[run_.first_peer]; }
 
   /// False if the provider has no room. The slot must be free. What is small enough is injected.
-  bool try_start(const Cursor& cursor) {
-    Operation& operation = operations_.started[cursor.slot];
-    const std::size_t size = workload_.size_of(cursor.number);
-    if (workload_.is_checked()) fill(cursor);
-    const bool injects = size < inject_limit_;
-    if (!succeeded(injects ? inject(cursor, size) : post(cursor, size, operation), "start an operation")) return false;
-    if (!injects) operation.pending = true;
-    return true;
-  }
+  bool try_start(const Cursor& cursor);
   /// Checks what a completed read or fetching atomic has brought.
   void retire(const Cursor& cursor) const {
     if (workload_.is_checked()) verify_fetched(cursor);
   }
 
-  void post_receive(const Cursor& cursor) {
-    Operation& operation = operations_.receives[cursor.slot];
-    if (workload_.is_checked()) clear_incoming(cursor);
-    while (!succeeded(receive(cursor, operation), "post a receive")) station_.poll({route(cursor).endpoint, false});
-    operation.pending = true;
-  }
+  void post_receive(const Cursor& cursor);
   /// Checks a completed receive.
   void accept(const Cursor& cursor) const {
     if (workload_.is_checked()) verify_message(cursor);
   }
   /// At the target of a one-sided operation, with checks on: waits for its effect, and readies the slot for the next.
   void accept_access(const Cursor& cursor);
+
+  /// Whether every operation has the same buffer and peer, which allows the two tight loops below.
+  bool is_uniform() const noexcept { return !workload_.is_checked() && routes_.size() == 1; }
+  bool injects_all() const noexcept { return workload_.cell().largest < inject_limit_; }
+  /// These two stop at the first obstacle, and return how many they did.
+  std::size_t inject_up_to(const Cursor& cursor, std::uint64_t end) const;
+  std::size_t repost_completed(const Cursor& cursor, std::size_t most) const;
 
  private:
   static bool succeeded(ssize_t result, const char* what) {
@@ -84,24 +83,24 @@ class Traffic {
     return route(cursor).window.address + (workload_.target(cursor.slot) - workload_.memory().data());
   }
 
-  ssize_t inject(const Cursor& cursor, std::size_t size) const {
-    const auto& [endpoint, peer, window] = route(cursor);
-    fid_ep* handle = endpoint->handle();
-    const std::byte* data = workload_.outgoing(cursor.slot);
-    if (verb_ == Verb::kTagged) return fi_tinject(handle, data, size, peer, kDataTag);
-    if (verb_ == Verb::kMessage) return fi_inject(handle, data, size, peer);
-    if (verb_ == Verb::kWrite) return fi_inject_write(handle, data, size, peer, remote_address(cursor), window.key);
-    return fi_inject_atomic(handle, data, size / sizeof(Element), peer, remote_address(cursor), window.key, FI_UINT64,
-                            FI_SUM);
+  /// These two give a call for that place, with all but its last argument looked up.
+  auto injector(const Cursor& cursor) const noexcept {
+    const Route& way = route(cursor);
+    return [verb = verb_, handle = way.endpoint->handle(), data = workload_.outgoing(cursor.slot), peer = way.address,
+            address = remote_address(cursor), key = way.window.key](std::size_t size) {
+      if (verb == Verb::kTagged) return fi_tinject(handle, data, size, peer, kDataTag);
+      if (verb == Verb::kMessage) return fi_inject(handle, data, size, peer);
+      if (verb == Verb::kWrite) return fi_inject_write(handle, data, size, peer, address, key);
+      return fi_inject_atomic(handle, data, size / sizeof(Element), peer, address, key, FI_UINT64, FI_SUM);
+    };
   }
-
-  ssize_t receive(const Cursor& cursor, Operation& operation) const {
+  auto receiver(const Cursor& cursor) const noexcept {
     const Endpoint& endpoint = *route(cursor).endpoint;
-    std::byte* room = workload_.incoming(cursor.slot);
-    const std::size_t size = workload_.cell().largest;
-    return verb_ == Verb::kTagged
-               ? fi_trecv(endpoint.handle(), room, size, endpoint.descriptor(), FI_ADDR_UNSPEC, kDataTag, 0, &operation)
-               : fi_recv(endpoint.handle(), room, size, endpoint.descriptor(), FI_ADDR_UNSPEC, &operation);
+    return [is_tagged = verb_ == Verb::kTagged, handle = endpoint.handle(), room = workload_.incoming(cursor.slot),
+            size = workload_.cell().largest, descriptor = endpoint.descriptor()](Operation& operation) {
+      return is_tagged ? fi_trecv(handle, room, size, descriptor, FI_ADDR_UNSPEC, kDataTag, 0, &operation)
+                       : fi_recv(handle, room, size, descriptor, FI_ADDR_UNSPEC, &operation);
+    };
   }
 
   ssize_t post(const Cursor& cursor, std::size_t size, Operation& operation) const;

@@ -99,7 +99,7 @@ void UdpSocket::send(std::span<iovec> pieces) {
   check_errno(static_cast<int>(result), "send");
 }
 
-std::optional<std::size_t> UdpSocket::receive(std::span<iovec> room, bool sleeps) {
+std::optional<std::size_t> UdpSocket::receive(std::span<iovec> room, bool sleeps) const {
   const int flags = sleeps ? 0 : MSG_DONTWAIT;
   msghdr message{.msg_iov = room.data(), .msg_iovlen = room.size()};
   const ssize_t result =

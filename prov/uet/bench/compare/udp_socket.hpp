@@ -38,7 +38,7 @@ class UdpSocket {
 
   void send(std::span<iovec> pieces);
   /// Nothing if no datagram has come. With `sleeps`, it waits a little for one.
-  std::optional<std::size_t> receive(std::span<iovec> room, bool sleeps = false);
+  std::optional<std::size_t> receive(std::span<iovec> room, bool sleeps = false) const;
 
  private:
   void set_option(int level, int name, const auto& value);

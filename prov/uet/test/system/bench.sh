@@ -24,6 +24,9 @@ bench --check -p uet:udp:FI_UET_CRC=yes -m latency,rate -s 0,20001 \
   -c first/8,first/8/write,bandwidth/300KiB/read
 expect 'every variant was measured' "$(turns "$measured") == 23"
 
+bench -p uet -m rate -s 8-1KiB,2KiB -o tagged,msg,write,atomic -v plain,both-ways
+expect 'the loops without checks ran too' "$(turns "$measured") == 16"
+
 bench --check -p bare-udp,bare-udp:connected -m latency,rate -s 8,1-9000,70001 -v plain,both-ways/blocking/ipv6
 expect 'bare sockets were measured' "$(turns "$measured") == 24"
 
