@@ -1,8 +1,7 @@
 #include "bench/compare/contender.hpp"
 
-#include <strings.h>
-
 #include <cstdlib>
+#include <cstring>
 #include <sstream>
 #include <stdexcept>
 
