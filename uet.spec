@@ -50,7 +50,6 @@ MPI jobs, make keys, watch and measure traffic, and simulate a fabric.
 %dir %{_includedir}/rdma
 %{_includedir}/rdma/fi_ext_uet.h
 %{_datadir}/uet
-%{_datadir}/uet
 %{_mandir}/man1/uet-*.1*
 %{_mandir}/man7/fi_uet.7*
 %{_mandir}/man7/uet-*.7*
