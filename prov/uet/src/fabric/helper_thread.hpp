@@ -31,11 +31,11 @@ class HelperThread {
   /// Has the thread look at its drivers again.
   void wake() const noexcept { wake_.signal(); }
   /// A driver that is the only one being polled puts off the thread's next look itself. That costs it a system call
-  /// each tick, where the look would take its core for ten times as long.
+  /// now and then, where the look would take its core for longer.
   void on_poll(const Driver& driver, Time now) noexcept {
     if (watched_.load(std::memory_order_relaxed) != &driver || now < put_off_again_.load(std::memory_order_relaxed))
       return;
-    put_off_again_.store(now + kTick, std::memory_order_relaxed);
+    put_off_again_.store(now + 2 * kTick - kTick / 4, std::memory_order_relaxed);
     next_look_.set(now + 2 * kTick);
   }
   /// While set, it also looks at them now and then, for the sake of work whose turn no packet may announce.
