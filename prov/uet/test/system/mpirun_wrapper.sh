@@ -32,6 +32,7 @@ if run_four_ranks host1:2,host2:2 env "${settings[@]}" ./app 2>complaints; then 
 told=$(grep -cE '^uet on host[12]: FI_UET_LINGER="soon" is not allowed: it takes a time' complaints)
 # mpirun may kill the other ranks before they get that far.
 expect 'no rank said it twice' "$told >= 1 && $told <= 4"
-run_four_ranks host1:2,host2:2 env "${settings[@]}" FI_PROVIDER=tcp ./app 2>&1 | tee output
+run_four_ranks host1:2,host2:2 --mca mtl_ofi_provider_include 'tcp;ofi_rxm' \
+  --mca btl self,vader env "${settings[@]}" FI_PROVIDER=tcp ./app 2>&1 | tee output
 expect 'a job on tcp passed' "$(grep -cx 'rank passed' output) == 4"
 if grep FI_UET output; then fail 'a job on tcp was told of a setting of uet'; fi
