@@ -1,5 +1,5 @@
 -- A Wireshark dissector for the packets of the uet libfabric provider: Ultra Ethernet Transport 1.0 over UDP, with the
--- extensions of uet-protocol(7). uet-doctor(1) tells how to use it.
+-- extensions of uet-protocol(7). uet-operating(7) tells how to use it.
 --
 -- It is one file so that it can be dropped into a plugin folder, and has four parts: the layouts, a parser that turns
 -- bytes into a list of parts, the guesses about what the wire does not say, and the display.
