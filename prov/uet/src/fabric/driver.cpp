@@ -11,7 +11,7 @@ namespace uet::fabric {
 namespace {
 
 constexpr Duration kTick = HelperThread::kTick;
-constexpr Duration kLongestRound = 4ms;
+constexpr Duration kLongestPollInterval = 100ms;
 /// A packet that cannot have waited this long in the socket is taken to have just arrived.
 constexpr Duration kNoticeableWait = 40us;
 /// A device that was full is tried again after this long.
@@ -179,7 +179,7 @@ void Driver::remove_region(std::uint64_t key) noexcept {
 
 bool Driver::poll(bool has_completions) {
   const Call call{*this};
-  const Duration interval = std::min(call.now - last_poll_.load(std::memory_order_relaxed), kLongestRound);
+  const Duration interval = std::min(call.now - last_poll_.load(std::memory_order_relaxed), kLongestPollInterval);
   poll_interval_.store(std::max(interval, poll_interval_.load(std::memory_order_relaxed) * 7 / 8),
                        std::memory_order_relaxed);
   last_poll_.store(call.now, std::memory_order_relaxed);
@@ -206,12 +206,12 @@ void Driver::hand_over() {
 
 bool Driver::just_polled(Time now) const noexcept { return now - last_poll_.load(std::memory_order_relaxed) < kTick; }
 
-Driver::Wait Driver::help(Time now, bool polling_others, bool is_quiet) noexcept {
+Driver::Wait Driver::help(Time now, Duration longest_round, bool is_quiet) noexcept {
   // One thread may take longer than a tick to go round its endpoints, and helping would only take its core.
-  const bool polling = just_polled(polling_others ? now - 2 * poll_interval_.load(std::memory_order_relaxed) : now);
+  const bool polling = just_polled(now - 2 * std::min(poll_interval_.load(std::memory_order_relaxed), longest_round));
   std::unique_lock lock{mutex_, std::try_to_lock};
   if (lock) helper_alarm_.reset();
-  if (polling) return {.deadline = now + kTick, .is_polled = true};
+  if (polling) return {.deadline = now + std::max(kTick, longest_round / 8), .is_polled = true};
   if (!lock) return {now + kTick / 8};
 
   if (!is_quiet || now >= deadline()) progress(now);

@@ -82,9 +82,10 @@ class Driver final : public Receiver {
   };
   /// The most that it may be asked to wait for.
   std::span<const int> wait_fds() const noexcept { return datapath_->wait_fds(); }
-  /// Makes progress if the application has stopped doing so. It is `polling_others` if it has just polled any endpoint.
-  /// It `is_quiet` if its descriptors were waited for, and none was readable. Only the helper thread calls it.
-  Wait help(Time now, bool polling_others, bool is_quiet) noexcept;
+  /// Makes progress if the application has stopped doing so. If it has just polled any endpoint, it may take up to
+  /// `longest_round` to come back to this one. It `is_quiet` if its descriptors were waited for, and none was readable.
+  /// Only the helper thread calls it.
+  Wait help(Time now, Duration longest_round, bool is_quiet) noexcept;
   bool just_polled(Time now) const noexcept;
 
  private:

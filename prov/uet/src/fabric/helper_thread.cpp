@@ -9,6 +9,11 @@ namespace {
 
 constexpr Duration kRetryInterval = 10ms;
 
+/// The time that one thread may take to go round its endpoints, with a round trip at each.
+Duration longest_round(std::size_t endpoints) noexcept {
+  return std::max<Duration>(4ms, 32us * static_cast<std::int64_t>(endpoints));
+}
+
 }  // namespace
 
 void HelperThread::add(Driver& driver) {
@@ -58,7 +63,8 @@ void HelperThread::run() noexcept {
     });
     const Driver* watched = nullptr;
     for (auto& [driver, fd_count, is_quiet] : drivers_) {
-      const Driver::Wait wait = driver->help(std::chrono::steady_clock::now(), polling, is_quiet);
+      const Driver::Wait wait =
+          driver->help(std::chrono::steady_clock::now(), polling ? longest_round(drivers_.size()) : 0ns, is_quiet);
       fd_count = wait.fds.size();
       for (const int fd : wait.fds) fds_.push_back({.fd = fd, .events = POLLIN});
       if (wait.is_polled && watched == nullptr) {
