@@ -22,7 +22,8 @@ grep -q '^FI_UET_IFACE ' from-fi_info || fail 'fi_info lists no settings of uet'
 diff -u from-fi_info from-manual || fail 'fi_uet(7) and fi_info -e differ'
 mapfile -t names < <(cut -d' ' -f1 from-fi_info)
 
-{ printf '%s\n' "${names[@]}" && grep -ohE 'FI_UET_\w+' "$INCLUDEDIR/rdma/fi_ext_uet.h"; } >known
+# FI_UET_NAME stands for any of them.
+{ printf '%s\n' FI_UET_NAME "${names[@]}" && grep -ohE 'FI_UET_\w+' "$INCLUDEDIR/rdma/fi_ext_uet.h"; } >known
 if grep -ohE 'FI_UET_\w+' "$source_dir"/{README.md,man/*.md} | grep -vxFf known; then
   fail 'the manual names those, which are neither settings nor in fi_ext_uet.h'
 fi

@@ -32,7 +32,7 @@ check_tool() (
   if [[ $tool == uet-mpirun ]]; then
     expect_exit 2 --help "$tool"
   else
-    expect_exit 2 --no-such-option "$tool" --no-such-option
+    expect_exit 2 --help "$tool" --no-such-option
   fi
   check_failure "$tool"
 )
