@@ -3,26 +3,21 @@
 #include <boost/endian/arithmetic.hpp>
 
 #include "tss/greeting.hpp"
-#include "wire/crc.hpp"
 
 namespace uet::tss {
 namespace {
 
-using CrcTrailer = std::array<std::byte, wire::kCrcSize>;
 static_assert(Settings::kCrcOverhead == wire::kCrcSize);
 
-/// `packet` includes the trailer's place. The datapath picks the source port, so it counts as zero.
-CrcTrailer trailer_for(const net::Ip& from, const net::Address& to, Bytes packet) noexcept {
+/// The datapath picks the source port, so it counts as zero.
+wire::Crc crc_of_headers(const net::Ip& from, const net::Address& to, std::size_t packet_size) noexcept {
   const std::size_t ip_size = from.is_v4() ? 4 : from.bytes.size();
-  std::array<std::uint8_t, 2 * sizeof from.bytes> addresses;
-  std::ranges::copy(std::span{from.bytes}.last(ip_size), addresses.begin());
-  std::ranges::copy(std::span{to.ip.bytes}.last(ip_size), addresses.begin() + static_cast<std::ptrdiff_t>(ip_size));
   const std::array<boost::endian::big_uint16_t, 4> udp_header{
-      0, to.port, static_cast<std::uint16_t>(sizeof udp_header + packet.size()), 0};
-  const std::uint32_t crc =
-      wire::trailer_crc(std::as_bytes(std::span{addresses}.first(2 * ip_size)), std::as_bytes(std::span{udp_header}),
-                        packet.first(packet.size() - wire::kCrcSize));
-  return std::bit_cast<CrcTrailer>(boost::endian::native_to_big(crc));
+      0, to.port, static_cast<std::uint16_t>(sizeof udp_header + packet_size), 0};
+  return wire::Crc{}
+      .with(std::as_bytes(std::span{from.bytes}.last(ip_size)))
+      .with(std::as_bytes(std::span{to.ip.bytes}.last(ip_size)))
+      .with(std::as_bytes(std::span{udp_header}));
 }
 
 Fault explain_wrong_crc(Bytes packet) noexcept {
@@ -33,7 +28,18 @@ Fault explain_wrong_crc(Bytes packet) noexcept {
 
 }  // namespace
 
-bool has_right_crc(const net::Packet& packet, const net::Address& receiver) noexcept {
+CrcTrailers::Trailer CrcTrailers::trailer_for(const net::Ip& from, const net::Address& to, Bytes packet) noexcept {
+  if (packet.size() != size_ || from != from_ || to != to_) {
+    from_ = from;
+    to_ = to;
+    size_ = packet.size();
+    headers_ = crc_of_headers(from, to, size_);
+  }
+  const std::uint32_t crc = headers_.with(packet.first(size_ - wire::kCrcSize)).value();
+  return std::bit_cast<Trailer>(boost::endian::native_to_big(crc));
+}
+
+bool CrcTrailers::is_right(const net::Packet& packet, const net::Address& receiver) noexcept {
   return packet.bytes.size() > wire::kCrcSize &&
          std::ranges::equal(trailer_for(packet.source.ip, receiver, packet.bytes), packet.bytes.last(wire::kCrcSize));
 }
@@ -42,7 +48,7 @@ void CrcLayer::send(const net::Burst& burst) noexcept {
   // The CRC is of a copy: memory that a peer reads may change at any time, and its packets would never pass.
   forward(burst, [&](std::span<const iovec> pieces, MutableBytes room) {
     gather(pieces, room.data());
-    copy_bytes(trailer_for(around().local.ip, burst.destination, room), room.last(wire::kCrcSize).data());
+    copy_bytes(outgoing_.trailer_for(around().local.ip, burst.destination, room), room.last(wire::kCrcSize).data());
   });
 }
 
@@ -51,7 +57,7 @@ std::optional<net::Packet> CrcLayer::receive(const net::Packet& packet) {
   if (packet.trim != net::Trim::kNone) {
     // It has lost its trailer, and keeps only what a NACK needs.
     checked.bytes = packet.bytes.first(std::min(packet.bytes.size(), wire::CcRequest::kSize));
-  } else if (has_right_crc(packet, around().local)) {
+  } else if (incoming_.is_right(packet, around().local)) {
     checked.bytes = packet.bytes.first(packet.bytes.size() - wire::kCrcSize);
   } else {
     around().complaints.add(explain_wrong_crc(packet.bytes), packet);

@@ -2,8 +2,25 @@
 
 #include "tss/layer.hpp"
 #include "tss/settings.hpp"
+#include "wire/crc.hpp"
 
 namespace uet::tss {
+
+/// Remembers the CRC of the last packet's IP and UDP headers, which the packets of a burst share.
+class CrcTrailers {
+ public:
+  using Trailer = std::array<std::byte, wire::kCrcSize>;
+
+  /// `packet` includes the trailer's place.
+  Trailer trailer_for(const net::Ip& from, const net::Address& to, Bytes packet) noexcept;
+  bool is_right(const net::Packet& packet, const net::Address& receiver) noexcept;
+
+ private:
+  net::Ip from_;
+  net::Address to_;
+  std::size_t size_ = 0;
+  wire::Crc headers_;
+};
 
 /// Ends each packet with UET's CRC trailer.
 class CrcLayer final : public Layer {
@@ -12,8 +29,14 @@ class CrcLayer final : public Layer {
 
   void send(const net::Burst& burst) noexcept override;
   std::optional<net::Packet> receive(const net::Packet& packet) override;
+
+ private:
+  CrcTrailers outgoing_;
+  CrcTrailers incoming_;
 };
 
-bool has_right_crc(const net::Packet& packet, const net::Address& receiver) noexcept;
+inline bool has_right_crc(const net::Packet& packet, const net::Address& receiver) noexcept {
+  return CrcTrailers{}.is_right(packet, receiver);
+}
 
 }  // namespace uet::tss

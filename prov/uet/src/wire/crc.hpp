@@ -10,15 +10,20 @@ namespace uet::wire {
 
 inline constexpr std::size_t kCrcSize = 4;
 
-/// The value of the CRC trailer. `addresses` are the IP source and destination as they lie in the IP header, and
-/// `udp_header` has a zero checksum.
-inline std::uint32_t trailer_crc(Bytes addresses, Bytes udp_header, Bytes packet) noexcept {
-  std::uint32_t crc32c = UINT32_MAX;
-  for (const Bytes part : {addresses, udp_header, packet}) {
+/// The value of the CRC trailer. It covers the IP source and destination as they lie in the IP header, the UDP header
+/// with a zero checksum, and the packet.
+class Crc {
+ public:
+  [[nodiscard]] Crc with(Bytes part) const noexcept {
     auto* const data = const_cast<unsigned char*>(reinterpret_cast<const unsigned char*>(part.data()));
-    crc32c = crc32_iscsi(data, static_cast<int>(part.size()), crc32c);
+    Crc longer;
+    longer.state_ = crc32_iscsi(data, static_cast<int>(part.size()), state_);
+    return longer;
   }
-  return ~crc32c;
-}
+  std::uint32_t value() const noexcept { return ~state_; }
+
+ private:
+  std::uint32_t state_ = UINT32_MAX;
+};
 
 }  // namespace uet::wire

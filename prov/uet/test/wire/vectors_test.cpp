@@ -235,8 +235,11 @@ void check_crc(Bytes& packet, const Json& network, std::uint32_t expected) {
   const std::uint32_t big_endian = htonl(expected);
   EXPECT_EQ(to_string(packet.last(4)), to_string(std::as_bytes(std::span{&big_endian, 1})));
   packet = packet.first(packet.size() - 4);
-  EXPECT_EQ(trailer_crc(to_bytes(ip_bytes(network["src"]) + ip_bytes(network["dst"])),
-                        std::as_bytes(std::span{udp_header}), packet),
+  EXPECT_EQ(Crc{}
+                .with(to_bytes(ip_bytes(network["src"]) + ip_bytes(network["dst"])))
+                .with(std::as_bytes(std::span{udp_header}))
+                .with(packet)
+                .value(),
             expected);
 }
 
