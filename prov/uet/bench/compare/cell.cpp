@@ -74,6 +74,8 @@ void read_sizes(const std::string& text, Cell& cell) {
 void read_word(const std::string& word, Cell& cell) {
   if (word == "plain") return;
   if (const auto verb = find_named<Verb>(kVerbNames, word)) {
+    if (cell.verb != Cell{}.verb && cell.verb != *verb)
+      throw std::invalid_argument{"'" + word + "' is a second operation"};
     cell.verb = *verb;
     return;
   }

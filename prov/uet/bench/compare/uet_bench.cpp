@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <fstream>
 
 #include "bench/compare/report.hpp"
 #include "bench/compare/suites.hpp"
@@ -21,13 +22,16 @@ constexpr const char* kHelpFooter = R"(A cell is METRIC/SIZE[/WORD]..., such as 
   Variants:   plain, both-ways, unexpected, blocking, thread-safe, ipv6, posted:N, waiting:N, peers:N, window:N
 A contender is a provider, uet:xdp, uet:FI_UET_NAME=VALUE, bare-udp or bare-udp:connected.
 
-Google Benchmark's options work too, such as --benchmark_filter='rate/8/' and --benchmark_out=FILE.
+Google Benchmark's --benchmark_filter='rate/8/' picks turns, and its --benchmark_out=FILE writes JSON.
 Benchmarks are named CELL/CONTENDER/round:N.
 
 Exits with 0, with 1 after any failure, and with 2 after a wrong command line.)";
 
 constexpr double kUsualSeconds = 0.1;
 constexpr double kSuiteSeconds = 0.07;
+constexpr double kUsualTimeout = 10;
+/// In bytes a second.
+constexpr double kSlowestRate = 10e6;
 
 Words usual_sizes(Metric metric) {
   if (metric == Metric::kLatency) return {"8", "1KiB", "64KiB"};
@@ -39,6 +43,7 @@ Words usual_sizes(Metric metric) {
 Words or_else(const Words& given, const Words& usual) { return given.empty() ? usual : given; }
 
 Duration seconds_to_duration(double seconds) {
+  if (std::isnan(seconds)) throw std::invalid_argument{"expected a number of seconds"};
   return std::chrono::round<std::chrono::microseconds>(std::chrono::duration<double>{seconds});
 }
 
@@ -85,6 +90,10 @@ class Organiser {
       std::cout << plan_.contenders[contender].name << " is " << description << '\n';
       benchmark::AddCustomContext("provider " + std::to_string(contender), description);
     }
+    std::string tcp_control;
+    std::ifstream{"/proc/sys/net/ipv4/tcp_congestion_control"} >> tcp_control;
+    std::cout << "TCP's congestion control is " << tcp_control << '\n';
+    benchmark::AddCustomContext("tcp_congestion_control", tcp_control);
     for (std::size_t cell = 0; cell < plan_.cells.size(); ++cell) {
       for (int round = 1; round <= rounds; ++round) register_round(cell, round);
     }
@@ -106,6 +115,7 @@ class Organiser {
       benchmark::RegisterBenchmark(name.c_str(),
                                    [=, this](benchmark::State& state) { measure(cell, contender, state); })
           ->Iterations(1)
+          ->Repetitions(1)
           ->UseManualTime();
     }
   }
@@ -171,8 +181,10 @@ class Bench {
         ->default_str("");
     app.add_option("-w,--window", plan_.window, "Operations under way in a stream, within 16 MiB")
         ->check(CLI::Range(2, 65536));
-    app.add_option("--timeout", timeout_seconds_, "A turn fails if nothing completes for so many seconds")
-        ->check(CLI::Range(0.001, 86400.0));
+    app.add_option("--timeout", timeout_seconds_,
+                   "A turn fails if nothing completes for so many seconds (10; more for large messages)")
+        ->check(CLI::Range(0.001, 86400.0))
+        ->default_str("");
     add_list("--cpus", cpus_, "The CPU of each process (the first and the last)")
         ->expected(2)
         ->check(CLI::Range(0, CPU_SETSIZE - 1));
@@ -201,7 +213,6 @@ class Bench {
         suites_.empty() ? Words{"uet", "tcp"} : Words{"uet", "tcp", "tcp;ofi_rxm", "bare-udp", "bare-udp:connected"};
     for (const std::string& name : or_else(providers_, usual)) plan_.contenders.push_back(Contender::parse(name));
     plan_.turn_length = seconds_to_duration(seconds_.value_or(suites_.empty() ? kUsualSeconds : kSuiteSeconds));
-    plan_.patience = seconds_to_duration(timeout_seconds_);
 
     for (const std::string& suite : suites_) {
       for (const Cell& cell : suite_named(suite)) add_cell(cell);
@@ -209,6 +220,9 @@ class Bench {
     for (const std::string& name : cells_) add_cell(parse_cell(name));
     const bool asks_for_product = !metrics_.empty() || !sizes_.empty() || !verbs_.empty() || !variants_.empty();
     if (asks_for_product || plan_.cells.empty()) add_product();
+    const std::size_t largest = std::ranges::max(plan_.cells, {}, &Cell::largest).largest;
+    plan_.patience =
+        seconds_to_duration(timeout_seconds_.value_or(kUsualTimeout + static_cast<double>(largest) / kSlowestRate));
   }
 
   void add_product() {
@@ -238,13 +252,19 @@ class Bench {
   std::vector<int> cpus_;
   int rounds_ = 5;
   std::optional<double> seconds_;
-  double timeout_seconds_ = 10;
+  std::optional<double> timeout_seconds_;
 };
 
 }  // namespace
 }  // namespace uet::bench::compare
 
 int main(int argc, char** argv) {
+  for (const std::string_view argument : std::span{argv, argv + argc}) {
+    if (argument.starts_with("--benchmark_format") || argument.starts_with("--benchmark_repetitions")) {
+      std::cerr << "uet-bench: " << argument << " does not apply; use --benchmark_out=FILE for JSON, and --rounds\n";
+      return 2;
+    }
+  }
   // Google Benchmark takes its own options out first, but would answer --help for the whole program.
   if (std::find(argv, argv + argc, std::string_view{"--help"}) == argv + argc) benchmark::Initialize(&argc, argv);
   return uet::bench::run_as_pair<uet::bench::compare::Bench>(argc, argv);

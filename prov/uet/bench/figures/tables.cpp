@@ -107,7 +107,22 @@ void print_matrix(std::ostream& out, const Measurements& measurements) {
   }
 }
 
+bool is_ours_on_xdp(std::string_view contender) { return contender == "uet:xdp"; }
+
+void print_datapaths(std::ostream& out, const Measurements& measurements) {
+  print_heading(out, {"Work", "MTU", "xdp", "udp", "tcp", "xdp / tcp"});
+  for (const auto& [mtu, rows] : measurements) {
+    for (const Row& row : rows) {
+      const double speedup = row.speedup(row.fastest(is_ours_on_xdp), row.fastest(compare::is_rival));
+      print_line(out, {title_with_unit(row.cell), std::to_string(mtu), best_figure_text(row, is_ours_on_xdp),
+                       best_figure_text(row, is_ours), best_figure_text(row, compare::is_rival),
+                       figure_text(row.cell.is_stream() ? speedup : 1 / speedup)});
+    }
+  }
+}
+
 void print_table(std::ostream& out, const std::string& name, const Measurements& measurements) {
+  if (name == "datapaths") return print_datapaths(out, measurements);
   if (name == "matrix") return print_matrix(out, measurements);
   for (const auto& [mtu, rows] : measurements) {
     if (name == "goals-" + std::to_string(mtu)) return print_goals(out, rows);

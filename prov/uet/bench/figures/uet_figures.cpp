@@ -18,6 +18,7 @@ void remake(const std::filesystem::path& page_path, const std::filesystem::path&
   std::ifstream page{page_path};
   if (!page) throw std::runtime_error{"cannot read " + page_path.string()};
   write_file(page_path, with_fresh_tables(page, measurements));
+  if (plot_directory.empty()) return;
   std::filesystem::create_directories(plot_directory);
   for (const auto& [name, svg] : draw_plots(measurements)) write_file(plot_directory / name, svg);
 }
@@ -26,11 +27,11 @@ void remake(const std::filesystem::path& page_path, const std::filesystem::path&
 }  // namespace uet::bench::figures
 
 int main(int argc, char** argv) try {
-  if (argc != 3) {
-    std::cerr << "Usage: uet-figures PAGE PLOT_DIRECTORY <TURNS\n";
+  if (argc != 2 && argc != 3) {
+    std::cerr << "Usage: uet-figures PAGE [PLOT_DIRECTORY] <TURNS\n";
     return 2;
   }
-  uet::bench::figures::remake(argv[1], argv[2]);
+  uet::bench::figures::remake(argv[1], argc == 3 ? argv[2] : "");
   return EXIT_SUCCESS;
 } catch (const std::exception& error) {
   std::cerr << "uet-figures: " << error.what() << '\n';

@@ -25,11 +25,13 @@ class SendRhythm {
   }
 
   std::uint64_t burst() const noexcept { return burst_; }
-  bool is_long() const noexcept { return length_ > kLongBurst; }
+  /// Longer than an exchange with the neighbours in three dimensions.
+  bool is_flood() const noexcept { return length_ > kLongestExchange; }
   bool continues_stream() const noexcept { return continues_stream_; }
 
  private:
   static constexpr Duration kPause = 20us;
+  static constexpr std::uint64_t kLongestExchange = 64;
 
   Time last_send_;
   std::uint64_t burst_ = 0;
@@ -46,7 +48,7 @@ class GatherPolicy {
       streaming_ = rhythm.continues_stream() && before + 1 == burst_ && sends_ >= SendRhythm::kLongBurst;
       sends_ = 0;
     }
-    return ++sends_ <= (rhythm.is_long() ? 1 : kAtOnce) && !streaming_;
+    return ++sends_ <= (rhythm.is_flood() ? 1 : kAtOnce) && !streaming_;
   }
 
  private:

@@ -18,6 +18,8 @@ using wire::Psn;
 /// For packets that others have overtaken, and for those to a peer that may only be busy.
 constexpr int kProbesForHoles = 16;
 constexpr int kProbesIntoSilence = 4;
+/// A silence of more timeouts than this is an old one.
+constexpr int kFreshTimeouts = 4;
 
 }  // namespace
 
@@ -155,7 +157,7 @@ Time Initiator::response_deadline() const noexcept {
 void Initiator::on_timeout(Time now) noexcept {
   if (oldest_in_flight().order >= newest_arrived_) {
     next_timeout_ = now + backoff(retransmit_timeout(), now - last_progress_);
-    if (!out_.silence_budget().allows_resend(now)) return;
+    if (!out_.silence_budget().allows_resend(now - last_progress_ > kFreshTimeouts * retransmit_timeout(), now)) return;
     Slot& oldest = *find(transmissions_.front());
     tally_.count(&Counters::lost_by_timeout);
     ++tally_.path(oldest.entropy).lost;
@@ -224,7 +226,7 @@ void Initiator::send_probe(Psn sack_base, net::Entropy entropy, Time now) noexce
 
 void Initiator::request_response(Time now) noexcept {
   next_response_request_ = now + backoff(probe_timeout(), now - slots_.front().last_sent);
-  if (!out_.silence_budget().allows_resend(now)) return;
+  if (!out_.silence_budget().allows_resend(false, now)) return;
   owes_clear_ = cumulative_ < base_ - 1;
   flush_clear();
   const auto request = link_.control(wire::ControlType::kAckRequest, base_).set(Control::kAckRequested, true);

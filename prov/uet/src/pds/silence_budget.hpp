@@ -10,8 +10,11 @@ namespace uet::pds {
 /// leave neither side the time to catch up.
 class SilenceBudget {
  public:
-  bool allows_probe(Time now) noexcept { return take(probed_until_, kProbeInterval, now); }
-  bool allows_resend(Time now) noexcept { return take(resent_until_, kResendInterval, now); }
+  bool allows_probe(Time now) noexcept { return take(probed_until_, kProbeInterval, kAtOnce, now); }
+  /// Flows whose peers have long been silent leave room for the others.
+  bool allows_resend(bool is_old, Time now) noexcept {
+    return take(resent_until_, kResendInterval, is_old ? kAtOnce : 2 * kAtOnce, now);
+  }
   /// The answer has shown that nothing was lost.
   void on_needless_probe(Time now) noexcept {
     probed_until_ = std::min(std::max(probed_until_, now) + kPenalty, now + kAtOnce * kProbeInterval + kPenalty);
@@ -24,8 +27,8 @@ class SilenceBudget {
   static constexpr int kAtOnce = 32;
   static constexpr Duration kPenalty = 300us;
 
-  static bool take(Time& spent_until, Duration interval, Time now) noexcept {
-    if (spent_until > now + kAtOnce * interval) return false;
+  static bool take(Time& spent_until, Duration interval, int at_once, Time now) noexcept {
+    if (spent_until > now + at_once * interval) return false;
     spent_until = std::max(spent_until, now) + interval;
     return true;
   }

@@ -79,6 +79,32 @@ TEST(Gathering, WorksForSendsThatGoRoundManyPeers) {
   for (const sim::Host* peer : crowd.peers) EXPECT_EQ(peer->counters().unexpected_messages, 21U);
 }
 
+TEST(Gathering, SparesTwoSendsToEachNeighbour) {
+  constexpr std::size_t kNeighbours = 26;
+  Crowd crowd;
+  crowd.peers.resize(kNeighbours);
+  const std::uint64_t before = crowd.sender.counters().tx_packets;
+  crowd.send_to_all();
+  crowd.send_to_all();
+  EXPECT_EQ(crowd.sender.counters().tx_packets - before, 2 * kNeighbours);
+}
+
+TEST(Silence, OfManyDeadPeersDoesNotHoldUpTheResendToALiveOne) {
+  Crowd crowd;
+  ASSERT_TRUE(crowd.transfer(8));
+  for (sim::Host* peer : crowd.peers) peer->freeze(1s);
+  crowd.send_to_all();
+  crowd.network.run_for(20ms);
+  for (int loss = 0; loss < 10; ++loss) {
+    const auto is_to_live_one = [&](const sim::Packet& packet) {
+      return packet.destination == crowd.receiver.address() && is_request(packet);
+    };
+    crowd.network.set_rule(drop(is_to_live_one, 1));
+    EXPECT_TRUE(crowd.transfer(8, 2ms));
+  }
+  EXPECT_EQ(crowd.network.tally().dropped, 10U);
+}
+
 TEST(Silence, OfManyBusyPeersDrawsFewPackets) {
   Crowd crowd;
   for (sim::Host* peer : crowd.peers) peer->freeze(10ms);

@@ -38,8 +38,8 @@ grep -E 'bare-udp +cannot: ' table
 grep -E '^ +tcp +[0-9.]+ +M/s +[0-9]+% +[0-9.]+ +[0-9.]+ ' table
 
 mkdir manual
-cp json mtu9000.json
-cp json mtu1500.json
+cp json udp-9000.json
+cp json udp-1500.json
 printf '%s\n' before '[//]: # (begin goals-1500)' stale '[//]: # (end)' after >manual/uet-performance.7.md
 "${0%/*}/../../../../contrib/remake-figures" --redraw --results . --manual manual "$BUILD_DIR"
 cat manual/uet-performance.7.md
