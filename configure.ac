@@ -25,9 +25,9 @@ PKG_CHECK_MODULES([TSS], [libcrypto >= 3.0 libisal], [],
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat compiler warnings as errors])])
 AM_CONDITIONAL([WERROR], [test "$enable_werror" = yes])
 
-AC_ARG_ENABLE([unity], [AS_HELP_STRING([--enable-unity],
-  [compile each large target as one file: quicker once, slower after each edit])])
-AM_CONDITIONAL([UNITY], [test "$enable_unity" = yes])
+AC_ARG_ENABLE([unity], [AS_HELP_STRING([--disable-unity],
+  [compile file by file: quicker after an edit, but the provider runs slower])])
+AM_CONDITIONAL([UNITY], [test "$enable_unity" != no])
 
 AC_ARG_ENABLE([tests], [AS_HELP_STRING([--enable-tests], [build the tests (needs GoogleTest and nlohmann-json)])])
 AS_IF([test "$enable_tests" = yes], [PKG_CHECK_MODULES([GTEST], [gmock gtest nlohmann_json])])

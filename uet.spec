@@ -35,7 +35,7 @@ MPI jobs, make keys, watch and measure traffic, and simulate a fabric.
 %setup -q -n uet-%{version}
 
 %build
-%configure --enable-unity --enable-tools --enable-xdp --docdir=%{_docdir}/%{name}
+%configure --enable-tools --enable-xdp --docdir=%{_docdir}/%{name}
 %make_build
 
 %install
