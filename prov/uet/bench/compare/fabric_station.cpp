@@ -1,5 +1,6 @@
 #include "bench/compare/fabric_station.hpp"
 
+#include <malloc.h>
 #include <rdma/fi_tagged.h>
 
 #include <fstream>
@@ -10,7 +11,7 @@ namespace {
 constexpr std::chrono::milliseconds kLongestSleep{100};
 /// An endpoint that nothing here waits for may still owe its peer something.
 constexpr std::uint64_t kEmptyPollsPerRound = 256;
-/// The memory that this many endpoints take foretells that of the rest.
+/// From this many on, the memory that the endpoints have taken foretells that of the rest.
 constexpr std::size_t kSampledEndpoints = 2;
 
 std::int64_t resident_pages() {
@@ -31,11 +32,13 @@ Station::Station(const Endpoint::Settings& settings, const Workload& workload, s
     : workload_{workload}, referee_{referee}, routes_(peers) {
   Endpoint::Settings of_siblings = settings;
   of_siblings.sibling = &endpoints_.emplace_back(settings);
+  // Memory that earlier cells have freed would hide the growth.
+  if (peers > kSampledEndpoints) ::malloc_trim(0);
   const std::int64_t pages_before = resident_pages();
   while (!workload.is_leader() && endpoints_.size() < peers) {
     endpoints_.emplace_back(of_siblings);
-    if (endpoints_.size() == kSampledEndpoints + 1) {
-      require_memory((resident_pages() - pages_before) * static_cast<std::int64_t>(peers / kSampledEndpoints));
+    if (const std::size_t added = endpoints_.size() - 1; added >= kSampledEndpoints) {
+      require_memory((resident_pages() - pages_before) * static_cast<std::int64_t>(peers / added));
     }
   }
   for (std::size_t peer = 0; peer < peers; ++peer) routes_[peer].endpoint = &endpoints_[peer % endpoints_.size()];
