@@ -65,7 +65,7 @@ void Bridge::receive(std::size_t port, EthernetFrame frame, Time arrival) {
   passing->traffic_class = real.traffic_class();
   passing->spared = real.protocol() == settings_.spared_protocol;
   if (real.is_udp()) {
-    const std::size_t datagram_size = EthernetFrame::kUdpHeaderSize + real.udp_payload().size();
+    const std::size_t datagram_size = net::kUdpHeaderSize + real.udp_payload().size();
     passing->trimmed_size = passing->size - datagram_size + settings_.trim_size;
   }
   fabric_.inject(switch_, std::move(passing), now_);

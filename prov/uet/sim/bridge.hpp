@@ -17,7 +17,7 @@ class Bridge {
     std::vector<std::uint64_t> paths;  ///< Their rates.
     PortSettings path;                 ///< All else about them.
     /// What a trimmed packet keeps of its IP payload.
-    std::size_t trim_size = EthernetFrame::kUdpHeaderSize + kTrimmedPayload;
+    std::size_t trim_size = net::kUdpHeaderSize + kTrimmedPayload;
     bool correct_udp = false;
     std::optional<std::uint8_t> spared_protocol;
     std::uint64_t seed = 1;

@@ -63,7 +63,7 @@ void EthernetFrame::parse_ip() noexcept {
     protocol_ = *octets(bytes_, V6::kProtocol);
   }
   has_ports_ = (protocol_ == IPPROTO_UDP || protocol_ == IPPROTO_TCP) && !fragment &&
-               bytes_.size() >= transport_ + kUdpHeaderSize;
+               bytes_.size() >= transport_ + net::kUdpHeaderSize;
 }
 
 std::uint64_t EthernetFrame::destination() const noexcept { return boost::endian::load_big_u48(octets(bytes_, 0)); }

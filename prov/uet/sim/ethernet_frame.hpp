@@ -4,6 +4,7 @@
 #include <optional>
 #include <vector>
 
+#include "net/address.hpp"
 #include "util/bytes.hpp"
 
 namespace uet::sim {
@@ -18,7 +19,6 @@ struct PendingChecksum {
 class EthernetFrame {
  public:
   static constexpr std::size_t kHeaderSize = 14;
-  static constexpr std::size_t kUdpHeaderSize = 8;
 
   /// `bytes` hold at least the Ethernet header.
   explicit EthernetFrame(Bytes bytes, std::optional<PendingChecksum> pending = {});
@@ -37,7 +37,7 @@ class EthernetFrame {
 
   /// Whether it is a whole UDP datagram. What follows applies only then.
   bool is_udp() const noexcept;
-  Bytes udp_payload() const noexcept { return bytes().subspan(transport_ + kUdpHeaderSize); }
+  Bytes udp_payload() const noexcept { return bytes().subspan(transport_ + net::kUdpHeaderSize); }
   /// Cuts the frame to `size` and rewrites the IP header. Like a real switch, it leaves the UDP header as it was.
   void trim(std::size_t size);
   /// Makes the UDP length and checksum agree with what is left.

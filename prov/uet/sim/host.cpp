@@ -151,7 +151,7 @@ void Host::send(const net::Burst& burst) noexcept {
 }
 
 std::size_t Host::max_packet_size(const net::Address& /*destination*/) noexcept {
-  return world_.mtu() - World::kIpAndUdpHeaders;
+  return world_.mtu() - net::kIpv4AndUdpSize;
 }
 
 }  // namespace uet::sim

@@ -131,7 +131,7 @@ std::size_t Topology::frame_size(std::size_t payload) const noexcept {
 }
 
 std::size_t Topology::full_frame() const noexcept {
-  return frame_size(std::min(mtu - World::kIpAndUdpHeaders, wire::kMaxPacketSize) - wire::Opening::kSize);
+  return frame_size(std::min(mtu - net::kIpv4AndUdpSize, wire::kMaxPacketSize) - wire::Opening::kSize);
 }
 
 Duration Topology::round_trip(std::size_t from, std::size_t to) const noexcept {

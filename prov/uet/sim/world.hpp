@@ -12,7 +12,6 @@ namespace uet::sim {
 class World {
  public:
   static constexpr Time kStart{1h};
-  static constexpr std::size_t kIpAndUdpHeaders = 28;
 
   World(std::uint64_t seed, std::size_t mtu) : random_{seed}, mtu_{mtu} {}
   virtual ~World() = default;

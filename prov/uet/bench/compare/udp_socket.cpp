@@ -8,6 +8,8 @@
 #include <cstring>
 #include <limits>
 
+#include "net/address.hpp"
+
 namespace uet::bench::compare {
 namespace {
 
@@ -37,7 +39,7 @@ std::size_t segment_size_towards(const SocketAddress& address) {
   check_errno(::getsockopt(socket_towards(address).get(), is_ipv6 ? IPPROTO_IPV6 : IPPROTO_IP,
                            is_ipv6 ? IPV6_MTU : IP_MTU, &mtu, &size),
               "read the MTU");
-  return std::min(mtu, 65535) - (is_ipv6 ? 48 : 28);
+  return std::min(mtu, 65535) - (is_ipv6 ? net::kIpv6AndUdpSize : net::kIpv4AndUdpSize);
 }
 
 }  // namespace

@@ -8,7 +8,6 @@
 namespace uet::bench {
 namespace {
 
-constexpr std::size_t kIpAndUdpHeaders = 28;
 constexpr Duration kTurnTime = 10us;
 
 struct CoreWork {
@@ -32,7 +31,7 @@ constexpr std::array kCoreWork{
 class CorePair {
  public:
   explicit CorePair(const CoreWork& work)
-      : work_{work}, sender_{1, work.mtu - kIpAndUdpHeaders}, receiver_{2, work.mtu - kIpAndUdpHeaders} {
+      : work_{work}, sender_{1, work.mtu - net::kIpv4AndUdpSize}, receiver_{2, work.mtu - net::kIpv4AndUdpSize} {
     const iovec memory = receiver_.payload(work.message_size);
     receiver_.engine.regions().add({.memory = {&memory, 1}, .writable = true});
   }

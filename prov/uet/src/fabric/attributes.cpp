@@ -259,7 +259,7 @@ InfoPtr offer_reliable(std::uint32_t api_version, const fi_info* hints) { return
 
 InfoPtr offer_datagram(std::uint32_t api_version, const fi_info* hints, const net::Interface& interface,
                        std::size_t overhead) {
-  const std::size_t ip_and_udp = interface.ip.is_v4() ? 20 + 8 : 40 + 8;
+  const std::size_t ip_and_udp = net::ip_and_udp_size(interface.ip);
   const std::size_t headers = core::kDatagramOverhead + overhead;
   if (interface.mtu <= ip_and_udp + headers) decline("the MTU is too small for a datagram");
   const std::size_t packet_size = std::min<std::size_t>(interface.mtu - ip_and_udp, wire::kMaxPacketSize);

@@ -28,6 +28,12 @@ struct Ip {
   std::array<std::uint8_t, 16> bytes{};
 };
 
+/// The headers before a UDP payload, without IP options.
+inline constexpr std::size_t kUdpHeaderSize = 8;
+inline constexpr std::size_t kIpv4AndUdpSize = 20 + kUdpHeaderSize;
+inline constexpr std::size_t kIpv6AndUdpSize = 40 + kUdpHeaderSize;
+constexpr std::size_t ip_and_udp_size(const Ip& ip) noexcept { return ip.is_v4() ? kIpv4AndUdpSize : kIpv6AndUdpSize; }
+
 /// Names an endpoint: its IP address and listening port.
 struct Address {
   friend constexpr bool operator==(const Address&, const Address&) = default;

@@ -9,7 +9,7 @@ class Allowances {
  public:
   /// For an answer that needs no state.
   static bool covers(const net::Address& peer, std::size_t request, std::size_t answer) noexcept {
-    return answer + headers(peer) <= earned_by(peer, request);
+    return answer + net::ip_and_udp_size(peer.ip) <= earned_by(peer, request);
   }
 
   std::size_t size() const noexcept { return bytes_.size(); }
@@ -24,16 +24,15 @@ class Allowances {
     if (bytes_.empty()) return true;
     const auto found = bytes_.find(burst.destination);
     if (found == bytes_.end()) return true;
-    const std::size_t cost = burst.size + packets * headers(burst.destination);
+    const std::size_t cost = burst.size + packets * net::ip_and_udp_size(burst.destination.ip);
     if (cost > found->second) return false;
     found.value() -= cost;
     return true;
   }
 
  private:
-  static std::size_t headers(const net::Address& peer) noexcept { return (peer.ip.is_v4() ? 20 : 40) + 8; }
   static std::size_t earned_by(const net::Address& peer, std::size_t size) noexcept {
-    return 3 * (size + headers(peer));
+    return 3 * (size + net::ip_and_udp_size(peer.ip));
   }
 
   HashMap<net::Address, std::size_t> bytes_;

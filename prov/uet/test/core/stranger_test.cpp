@@ -48,7 +48,7 @@ TEST_F(Stranger, NeverGetsMoreThanThreeTimesWhatCameInItsName) {
     std::size_t to_us = 0;
     std::size_t to_victim = 0;
     network.set_rule([&](const sim::Packet& packet) {
-      (packet.destination == receiver.address() ? to_us : to_victim) += packet.size() + sim::World::kIpAndUdpHeaders;
+      (packet.destination == receiver.address() ? to_us : to_victim) += packet.size() + net::kIpv4AndUdpSize;
       return sim::Treatment{};
     });
     for (const sim::Packet& packet : packets) forge(packet, ++victim);

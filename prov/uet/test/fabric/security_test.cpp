@@ -20,11 +20,10 @@ using testing::Not;
 struct Eavesdropper {
   /// The payloads since the last call.
   std::vector<Buffer> take() const {
-    constexpr std::ptrdiff_t kIpAndUdpHeaders = 28;
     std::vector<Buffer> packets;
     Buffer packet(64 * kKiB);
     for (ssize_t size = 0; (size = recv(raw.get(), packet.data(), packet.size(), MSG_DONTWAIT)) > 0;) {
-      packets.emplace_back(packet.begin() + kIpAndUdpHeaders, packet.begin() + size);
+      packets.emplace_back(packet.begin() + net::kIpv4AndUdpSize, packet.begin() + size);
     }
     return packets;
   }

@@ -30,9 +30,10 @@ struct Family {
   int receive_errors;
   std::size_t header_size;
 };
-inline constexpr Family kIpv4{AF_INET, IPPROTO_IP, IP_TOS, IP_RECVTOS, IP_MTU_DISCOVER, IP_MTU, IP_RECVERR, 20 + 8};
+inline constexpr Family kIpv4{AF_INET,         IPPROTO_IP, IP_TOS,     IP_RECVTOS,
+                              IP_MTU_DISCOVER, IP_MTU,     IP_RECVERR, kIpv4AndUdpSize};
 inline constexpr Family kIpv6{AF_INET6,          IPPROTO_IPV6, IPV6_TCLASS,  IPV6_RECVTCLASS,
-                              IPV6_MTU_DISCOVER, IPV6_MTU,     IPV6_RECVERR, 40 + 8};
+                              IPV6_MTU_DISCOVER, IPV6_MTU,     IPV6_RECVERR, kIpv6AndUdpSize};
 static_assert(IP_PMTUDISC_WANT == IPV6_PMTUDISC_WANT);
 
 inline const Family& family_of(const Ip& ip) noexcept { return ip.is_v4() ? kIpv4 : kIpv6; }

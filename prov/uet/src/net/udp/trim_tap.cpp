@@ -10,8 +10,6 @@
 namespace uet::net {
 namespace {
 
-constexpr std::size_t kUdpHeaderSize = 8;
-
 /// A raw socket gets a copy of every UDP packet, so the kernel must pick ours. It shows the filter an IPv4 packet from
 /// its IP header, and an IPv6 one from its UDP header.
 void attach_filter(const FileDescriptor& socket, const Address& local, const TrafficClasses& classes) {

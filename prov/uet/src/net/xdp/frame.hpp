@@ -11,7 +11,7 @@ namespace uet::net::xdp {
 inline constexpr std::size_t kEthernetHeaderSize = 14;
 
 /// All three of them.
-constexpr std::size_t headers_size(const Ip& ip) noexcept { return kEthernetHeaderSize + (ip.is_v4() ? 20 : 40) + 8; }
+constexpr std::size_t headers_size(const Ip& ip) noexcept { return kEthernetHeaderSize + ip_and_udp_size(ip); }
 
 struct Addressing {
   Hop hop;
