@@ -1,6 +1,6 @@
 #include "core/in_flow.hpp"
 
-#include "core/vigil.hpp"
+#include "core/silence_causes.hpp"
 
 namespace uet::core {
 
@@ -167,7 +167,7 @@ Time InFlow::keep_alive_deadline() const noexcept {
 
 void InFlow::advance(Time now) {
   if (patience_.exhausted(last_heard_, now)) {
-    return abort(cause_at_timeout(context_.out.sink(), from_, context_.config.peer_timeout), now);
+    return abort(cause_at_timeout(context_, from_), now);
   }
   if (now >= keep_alive_deadline()) send_keep_alives(now);
   for (Pdc& pdc : pdcs_) {

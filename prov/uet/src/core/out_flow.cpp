@@ -1,6 +1,7 @@
 #include "core/out_flow.hpp"
 
 #include "core/peer.hpp"
+#include "core/silence_causes.hpp"
 #include "util/memory.hpp"
 
 namespace uet::core {
@@ -251,10 +252,10 @@ bool OutFlow::has_timed_out(Time now) noexcept {
 }
 
 ses::Status OutFlow::cause_of_timeout() const noexcept {
-  const Duration lately = context_.config.peer_timeout / 2;
-  const auto loses_large = [&](const auto& each) { return each && each->initiator.loses_large_packets(lately); };
-  if (std::ranges::any_of(pdcs_, loses_large)) return ses::Status::kLargePacketsLost;
-  return cause_at_timeout(context_.out.sink(), address_, context_.config.peer_timeout);
+  return cause_at_send_timeout(context_, address_, [&](Duration within) {
+    const auto loses_large = [&](const auto& each) { return each && each->initiator.loses_large_packets(within); };
+    return std::ranges::any_of(pdcs_, loses_large);
+  });
 }
 
 /// kNever if nothing is expected of the peer.

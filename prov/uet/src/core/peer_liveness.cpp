@@ -1,5 +1,6 @@
 // How a Peer finds that the other end has gone.
 #include "core/peer.hpp"
+#include "core/silence_causes.hpp"
 
 namespace uet::core {
 
@@ -12,7 +13,7 @@ void Peer::watch(Time now) noexcept {
     case Vigil::Finding::kNothing:
       break;
     case Vigil::Finding::kLongSilence: {
-      const ses::Status cause = cause_of_silence(context_.out.sink(), address_, vigil_.silence(now));
+      const ses::Status cause = cause_of_silence(context_, address_, vigil_.silence(now));
       context_.services.sink->warn(address_, cause == ses::Status::kPeerTimeout
                                                  ? "operations have waited 5 s for an answer"
                                                  : ses::cause_of(cause));

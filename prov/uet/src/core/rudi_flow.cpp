@@ -1,6 +1,6 @@
 #include "core/rudi_flow.hpp"
 
-#include "core/vigil.hpp"
+#include "core/silence_causes.hpp"
 
 namespace uet::core {
 namespace {
@@ -91,9 +91,7 @@ void RudiFlow::fail(ses::Status status) noexcept {
 Time RudiFlow::advance(Time now) {
   if (patience_.exhausted(waiting_since(), now)) {
     ++context_.counters.peer_failures;
-    const bool answers_others = now - last_heard_ < context_.config.peer_timeout / 2;
-    fail(answers_others ? ses::Status::kLargePacketsLost
-                        : cause_at_timeout(context_.out.sink(), peer_, context_.config.peer_timeout));
+    fail(cause_at_send_timeout(context_, peer_, [&](Duration within) { return now - last_heard_ < within; }));
     return kNever;
   }
   for (Packet& packet : in_flight_) {

@@ -1,27 +1,11 @@
 #pragma once
 
-#include "net/packet.hpp"
-#include "ses/status.hpp"
+#include <algorithm>
+#include <cstdint>
+
+#include "util/time.hpp"
 
 namespace uet::core {
-
-/// What the network has said of `peer` within the last `silence`. Without its word that is a plain timeout.
-inline ses::Status cause_of_silence(net::PacketSink& network, const net::Address& peer, Duration silence) noexcept {
-  const net::Refusals refusals = network.refusals(peer);
-  const auto newest = std::ranges::min_element(refusals, {}, &net::Refusal::age);
-  if (newest == refusals.end() || newest->age > silence) return ses::Status::kPeerTimeout;
-  return newest->cause == net::Refusal::Cause::kClosedPort ? ses::Status::kNoListener : ses::Status::kUnreachable;
-}
-
-/// The same for a peer that has timed out. A closed port counts only if it was reported lately, since the peer may have
-/// started meanwhile. But a Linux router without a route answers only the first few packets of a steady sender.
-inline ses::Status cause_at_timeout(net::PacketSink& network, const net::Address& peer, Duration timeout) noexcept {
-  constexpr Duration kLateness = 1s;
-  constexpr Duration kLongestGapInRefusals = 3s;
-  if (cause_of_silence(network, peer, timeout + kLateness) == ses::Status::kUnreachable)
-    return ses::Status::kUnreachable;
-  return cause_of_silence(network, peer, std::clamp(kLongestGapInRefusals, timeout / 2, timeout));
-}
 
 /// Tells a peer that has gone from one that is only silent. It has gone if its host has refused a packet of ours since
 /// we last heard it, and it then leaves a question unanswered.
