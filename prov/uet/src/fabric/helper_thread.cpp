@@ -56,31 +56,35 @@ void HelperThread::run() noexcept {
     if (fds_.empty() || fds_.front().revents != 0) wake_.clear();
     queue.unlock();
 
-    fds_.assign(1, {.fd = wake_.get(), .events = POLLIN});
-    Time deadline = kNever;
-    const bool polling = std::ranges::any_of(drivers_, [now = std::chrono::steady_clock::now()](const Charge& each) {
-      return each.driver->just_polled(now);
-    });
-    const Driver* watched = nullptr;
-    for (auto& [driver, fd_count, is_quiet] : drivers_) {
-      const Driver::Wait wait =
-          driver->help(std::chrono::steady_clock::now(), polling ? longest_round(drivers_.size()) : 0ns, is_quiet);
-      fd_count = wait.fds.size();
-      for (const int fd : wait.fds) fds_.push_back({.fd = fd, .events = POLLIN});
-      if (wait.is_polled && watched == nullptr) {
-        watched = driver;
-        next_look_.set(wait.deadline);
-        put_off_again_.store({}, std::memory_order_relaxed);
-      } else {
-        deadline = std::min(deadline, wait.deadline);
-      }
-    }
-    if (watched != nullptr) fds_.push_back({.fd = next_look_.get(), .events = POLLIN});
-    watched_.store(watched, std::memory_order_relaxed);
+    Time deadline = help_drivers();
     if (ticking_) deadline = std::min(deadline, std::chrono::steady_clock::now() + kRetryInterval);
     wait_until(fds_, deadline);
     note_quiet_drivers();
   }
+}
+
+Time HelperThread::help_drivers() noexcept {
+  fds_.assign(1, {.fd = wake_.get(), .events = POLLIN});
+  Time deadline = kNever;
+  const bool polling = std::ranges::any_of(
+      drivers_, [now = std::chrono::steady_clock::now()](const Charge& each) { return each.driver->just_polled(now); });
+  const Driver* watched = nullptr;
+  for (auto& [driver, fd_count, is_quiet] : drivers_) {
+    const Driver::Wait wait =
+        driver->help(std::chrono::steady_clock::now(), polling ? longest_round(drivers_.size()) : 0ns, is_quiet);
+    fd_count = wait.fds.size();
+    for (const int fd : wait.fds) fds_.push_back({.fd = fd, .events = POLLIN});
+    if (wait.is_polled && watched == nullptr) {
+      watched = driver;
+      next_look_.set(wait.deadline);
+      put_off_again_.store({}, std::memory_order_relaxed);
+    } else {
+      deadline = std::min(deadline, wait.deadline);
+    }
+  }
+  if (watched != nullptr) fds_.push_back({.fd = next_look_.get(), .events = POLLIN});
+  watched_.store(watched, std::memory_order_relaxed);
+  return deadline;
 }
 
 /// A process with many endpoints cannot afford a read of each whenever one has a packet.

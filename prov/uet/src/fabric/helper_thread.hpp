@@ -58,6 +58,8 @@ class HelperThread {
 
   std::unique_lock<std::mutex> interrupt() noexcept;
   void run() noexcept;
+  /// Gives each a turn, and leaves in `fds_` what to wait for. Returns when the next turn is due without an event.
+  Time help_drivers() noexcept;
   void note_quiet_drivers() noexcept;
 
   EventFd wake_;
