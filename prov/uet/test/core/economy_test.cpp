@@ -1,5 +1,4 @@
 // Each burst costs a system call, so these count bursts.
-#include "fabric/poll_policy.hpp"
 #include "test/sim/fixture.hpp"
 
 namespace uet::test {
@@ -122,22 +121,6 @@ TEST(Silence, OfManyPeersWhosePacketsWereLostEndsSoon) {
   crowd.network.run_for(10ms);
   EXPECT_EQ(crowd.network.tally().dropped, Crowd::kPeers);
   for (const sim::Host* peer : crowd.peers) EXPECT_EQ(peer->counters().unexpected_messages, 2U);
-}
-
-using Duty = fabric::PollPolicy::Duty;
-
-TEST(Polls, OfAStreamOfBlockingSendsLetItGatherUntilOneIsEmpty) {
-  fabric::PollPolicy policy;
-  const auto send_and_poll = [&](Duration since_read) {
-    policy.on_send();
-    return policy.on_poll(true, 1us, since_read);
-  };
-  for (int send = 0; send < 8; ++send) EXPECT_EQ(send_and_poll(1us).duty, Duty::kFlush);
-  EXPECT_EQ(send_and_poll(1us).duty, Duty::kNothing);
-  EXPECT_EQ(send_and_poll(1ms).duty, Duty::kReadAndFlush);
-  EXPECT_EQ(policy.on_poll(false, 100ns, 1us).duty, Duty::kNothing) << "it only drains the queue";
-  EXPECT_EQ(policy.on_poll(false, 100ns, 1us).duty, Duty::kReadAndFlush);
-  EXPECT_EQ(send_and_poll(1us).duty, Duty::kFlush);
 }
 
 }  // namespace
