@@ -1,4 +1,4 @@
-// This program replaces operator new, for the provider too, so that allocations can be failed and measured.
+// Fails the provider's allocations.
 #pragma once
 
 #include <cstdint>
@@ -35,18 +35,6 @@ class AllocationFaults {
 
   /// Since the last one was made.
   static std::uint64_t count();
-};
-
-/// Follows the heap of all threads while it lives.
-class HeapMeter {
- public:
-  HeapMeter();
-  ~HeapMeter();
-  HeapMeter(const HeapMeter&) = delete;
-  HeapMeter& operator=(const HeapMeter&) = delete;
-
-  /// Bytes allocated less those freed, since it was made.
-  static std::int64_t growth();
 };
 
 }  // namespace uet::test

@@ -3,6 +3,7 @@
 
 #include "test/fabric/harness.hpp"
 #include "test/fabric/made_key.hpp"
+#include "test/heap/heap.hpp"
 
 namespace uet::test {
 namespace {

@@ -1,9 +1,7 @@
 #include "test/sim/failing_allocations.hpp"
 
-#include <cstdlib>
-#include <new>
-
 #include "sim/scope.hpp"
+#include "test/heap/heap.hpp"
 #include "util/hash.hpp"
 
 namespace uet::test {
@@ -30,20 +28,9 @@ bool FailingAllocations::fails_next() noexcept {
   return true;
 }
 
-}  // namespace uet::test
+bool next_allocation_fails() noexcept {
+  FailingAllocations* failures = active_failures();
+  return failures != nullptr && sim::Scope::in_core() && failures->fails_next();
+}
 
-// NOLINTBEGIN(cppcoreguidelines-no-malloc)
-// Not inlined, or the compiler would see `free` meet what `new` made.
-[[gnu::noinline]] void* operator new(std::size_t size) {
-  uet::test::FailingAllocations* failures = uet::test::active_failures();
-  const bool fails = failures != nullptr && uet::sim::Scope::in_core() && failures->fails_next();
-  void* memory = fails ? nullptr : std::malloc(size);
-  if (memory == nullptr) throw std::bad_alloc{};
-  return memory;
-}
-[[gnu::noinline]] void* operator new(std::size_t size, const std::nothrow_t& /*tag*/) noexcept {
-  return std::malloc(size);
-}
-[[gnu::noinline]] void operator delete(void* memory) noexcept { std::free(memory); }
-[[gnu::noinline]] void operator delete(void* memory, std::size_t /*size*/) noexcept { std::free(memory); }
-// NOLINTEND(cppcoreguidelines-no-malloc)
+}  // namespace uet::test
