@@ -33,6 +33,7 @@ include prov/uet/src/Makefile.include
 include prov/uet/src/tss/Makefile.include
 include prov/uet/src/net/Makefile.include
 include prov/uet/src/fabric/Makefile.include
+include prov/uet/tools/common/Makefile.include
 include prov/uet/sim/Makefile.include
 include prov/uet/test/Makefile.include
 include prov/uet/test/fabric/Makefile.include

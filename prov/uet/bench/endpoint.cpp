@@ -45,7 +45,7 @@ Owned<fi_info> Endpoint::find_provider(const Settings& settings) {
   const int result = fi_getinfo(FI_VERSION(1, 17), settings.host.c_str(), port, flags, hints.get(), &first);
   const std::string refusal = "cannot use provider '" + settings.provider + "' with " + settings.host;
   if (result == -FI_ENODATA) throw NoProvider{refusal + " (is FI_PROVIDER_PATH set?): " + fi_strerror(FI_ENODATA)};
-  check(result, refusal);
+  check_fi(result, refusal);
   const Owned<fi_info> offers{first};
 
   // A name also selects the layers over that provider, which may be listed ahead of it.
@@ -55,8 +55,8 @@ Owned<fi_info> Endpoint::find_provider(const Settings& settings) {
 }
 
 Endpoint::Domain::Domain(fi_info& info) {
-  open(fabric, "fi_fabric", [&](auto out) { return fi_fabric(info.fabric_attr, out, nullptr); });
-  open(domain, "fi_domain", [&](auto out) { return fi_domain(fabric.get(), &info, out, nullptr); });
+  open_into(fabric, "fi_fabric", [&](auto out) { return fi_fabric(info.fabric_attr, out, nullptr); });
+  open_into(domain, "fi_domain", [&](auto out) { return fi_domain(fabric.get(), &info, out, nullptr); });
 }
 
 Endpoint::Endpoint(Settings settings)
@@ -70,13 +70,13 @@ Endpoint::Endpoint(Settings settings)
   fi_cq_attr cq_attr{.size = info_->tx_attr->size + info_->rx_attr->size,
                      .format = FI_CQ_FORMAT_TAGGED,
                      .wait_obj = settings.can_sleep ? FI_WAIT_UNSPEC : FI_WAIT_NONE};
-  open(addresses_, "fi_av_open", [&](auto out) { return fi_av_open(domain(), &av_attr, out, nullptr); });
-  open(completions_, "fi_cq_open", [&](auto out) { return fi_cq_open(domain(), &cq_attr, out, nullptr); });
-  open(endpoint_, "fi_endpoint", [&](auto out) { return fi_endpoint(domain(), info_.get(), out, nullptr); });
-  check(fi_ep_bind(endpoint_.get(), &addresses_->fid, 0), "bind the AV");
-  check(fi_ep_bind(endpoint_.get(), &completions_->fid, FI_TRANSMIT | FI_RECV), "bind the CQ");
+  open_into(addresses_, "fi_av_open", [&](auto out) { return fi_av_open(domain(), &av_attr, out, nullptr); });
+  open_into(completions_, "fi_cq_open", [&](auto out) { return fi_cq_open(domain(), &cq_attr, out, nullptr); });
+  open_into(endpoint_, "fi_endpoint", [&](auto out) { return fi_endpoint(domain(), info_.get(), out, nullptr); });
+  check_fi(fi_ep_bind(endpoint_.get(), &addresses_->fid, 0), "bind the AV");
+  check_fi(fi_ep_bind(endpoint_.get(), &completions_->fid, FI_TRANSMIT | FI_RECV), "bind the CQ");
   settings.before_enable();
-  check(fi_enable(endpoint_.get()), "fi_enable");
+  check_fi(fi_enable(endpoint_.get()), "fi_enable");
   if (info_->domain_attr->mr_mode & FI_MR_LOCAL) {
     register_memory(region_, memory_, kLocalAccess);
     descriptor_ = fi_mr_desc(region_.get());
@@ -84,7 +84,7 @@ Endpoint::Endpoint(Settings settings)
 }
 
 void Endpoint::register_memory(Owned<fid_mr>& region, MutableBytes bytes, std::uint64_t access) {
-  open(region, "fi_mr_reg", [&](auto out) {
+  open_into(region, "fi_mr_reg", [&](auto out) {
     return fi_mr_reg(domain(), bytes.data(), bytes.size(), access, 0, ++shared_->last_key, 0, out, nullptr);
   });
 }
@@ -92,7 +92,7 @@ void Endpoint::register_memory(Owned<fid_mr>& region, MutableBytes bytes, std::u
 std::string Endpoint::address() const {
   std::array<char, 256> name{};
   std::size_t size = name.size();
-  check(fi_getname(&endpoint_->fid, name.data(), &size), "fi_getname");
+  check_fi(fi_getname(&endpoint_->fid, name.data(), &size), "fi_getname");
   return {name.data(), size};
 }
 
@@ -100,7 +100,7 @@ fi_addr_t Endpoint::add_peer(const std::string& address) {
   const auto [peer, is_new] = peers_.try_emplace(address);
   if (is_new) {
     const int inserted = fi_av_insert(addresses_.get(), address.data(), 1, &peer->second, 0, nullptr);
-    check(inserted == 0 ? -FI_EADDRNOTAVAIL : inserted, "fi_av_insert");
+    check_fi(inserted == 0 ? -FI_EADDRNOTAVAIL : inserted, "fi_av_insert");
   }
   return peer->second;
 }
@@ -116,7 +116,8 @@ Counters Endpoint::counters() const {
   if (std::string_view{info_->fabric_attr->prov_name} != "uet") return {};
   std::array<fi_uet_counter, 256> entries{};
   std::size_t bytes = sizeof(entries);
-  check(fi_getopt(&endpoint_->fid, FI_OPT_ENDPOINT, FI_UET_OPT_COUNTERS, entries.data(), &bytes), "read the counters");
+  check_fi(fi_getopt(&endpoint_->fid, FI_OPT_ENDPOINT, FI_UET_OPT_COUNTERS, entries.data(), &bytes),
+           "read the counters");
   Counters counters;
   for (const auto& entry : std::span{entries}.first(bytes / sizeof(fi_uet_counter))) counters[entry.name] = entry.value;
   return counters;
@@ -133,7 +134,7 @@ bool Endpoint::try_send(Operation& operation, Bytes message, std::uint64_t tag, 
       inject ? fi_tinject(endpoint_.get(), message.data(), message.size(), peer, tag)
              : fi_tsend(endpoint_.get(), message.data(), message.size(), descriptor_, peer, tag, &operation);
   if (result == -FI_EAGAIN) return false;
-  if (result != 0) check(result, inject ? "fi_tinject" : "fi_tsend");
+  if (result != 0) check_fi(result, inject ? "fi_tinject" : "fi_tsend");
   operation.pending = !inject;
   return true;
 }
@@ -184,7 +185,7 @@ std::size_t Endpoint::progress(std::chrono::milliseconds patience) {
     take_failure();
     return 1;
   }
-  check(count, "fi_cq_read");
+  check_fi(count, "fi_cq_read");
   empty_polls_ = 0;
   for (const auto& entry : std::span{entries}.first(count)) {
     Operation& operation = end_operation(entry.op_context);
@@ -197,7 +198,7 @@ std::size_t Endpoint::progress(std::chrono::milliseconds patience) {
 
 void Endpoint::take_failure() {
   fi_cq_err_entry entry{};
-  check(fi_cq_readerr(completions_.get(), &entry, 0), "fi_cq_readerr");
+  check_fi(fi_cq_readerr(completions_.get(), &entry, 0), "fi_cq_readerr");
   const char* text = fi_cq_strerror(completions_.get(), entry.prov_errno, entry.err_data, nullptr, 0);
   Failure failure{entry.err, text != nullptr ? text : ""};
   if (on_failure_ && entry.op_context != nullptr)

@@ -13,7 +13,7 @@
 #include <string>
 #include <vector>
 
-#include "bench/owned.hpp"
+#include "tools/common/owned.hpp"
 #include "util/bytes.hpp"
 
 namespace uet::bench {
@@ -114,7 +114,7 @@ class Endpoint {
     operation.pending = true;
     ssize_t result = 0;
     while ((result = call(endpoint_.get())) == -FI_EAGAIN) progress();
-    if (result != 0) check(result, what);
+    if (result != 0) check_fi(result, what);
   }
 
   /// Lets the peer read and write `bytes`. An endpoint has one window, which this may be called once to open.

@@ -3,9 +3,9 @@
 #include <string>
 #include <vector>
 
-#include "bench/channel.hpp"
 #include "bench/endpoint.hpp"
-#include "bench/peer_process.hpp"
+#include "tools/common/channel.hpp"
+#include "tools/common/peer_process.hpp"
 
 namespace uet::bench {
 

@@ -85,7 +85,7 @@ void Station::signal(const Route& route, std::uint64_t tag) {
   while ((result = fi_tinject(route.endpoint->handle(), nullptr, 0, route.address, tag)) == -FI_EAGAIN) {
     poll({route.endpoint, false});
   }
-  check(result, "fi_tinject");
+  check_fi(result, "fi_tinject");
 }
 
 void Station::post_for_signal(Operation& operation, const Route& route, std::uint64_t tag) {
@@ -94,7 +94,7 @@ void Station::post_for_signal(Operation& operation, const Route& route, std::uin
          -FI_EAGAIN) {
     poll({route.endpoint, false});
   }
-  check(result, "fi_trecv");
+  check_fi(result, "fi_trecv");
   operation.pending = true;
 }
 

@@ -75,7 +75,7 @@ class Traffic {
 
  private:
   static bool succeeded(ssize_t result, const char* what) {
-    if (result != 0 && result != -FI_EAGAIN) check(result, what);
+    if (result != 0 && result != -FI_EAGAIN) check_fi(result, what);
     return result == 0;
   }
 

@@ -3,8 +3,8 @@
 #include <stdexcept>
 #include <string>
 
-#include "bench/channel.hpp"
 #include "bench/endpoint.hpp"
+#include "tools/common/channel.hpp"
 
 namespace uet::bench::compare {
 

@@ -4,7 +4,7 @@
 #include <sstream>
 
 #include "bench/compare/suites.hpp"
-#include "sim/tools/chart.hpp"
+#include "tools/common/chart.hpp"
 
 namespace uet::bench::figures {
 namespace {
@@ -46,8 +46,8 @@ constexpr auto kSizePlots = std::to_array<SizePlot>({
     {"latency.svg", "Half a round trip, µs", Metric::kLatency, unchanged, true, 1U << 20U, 4},
 });
 
-sim::Series series_of(const SizePlot& plot, const Curve& curve, const std::vector<Row>& rows) {
-  sim::Series series{.name = curve.name, .is_guide = curve.is_ceiling};
+Series series_of(const SizePlot& plot, const Curve& curve, const std::vector<Row>& rows) {
+  Series series{.name = curve.name, .is_guide = curve.is_ceiling};
   for (const Cell& cell : compare::suite_named("sizes")) {
     const Row* row = cell.metric == plot.source && cell.largest <= plot.largest ? find_row(rows, cell) : nullptr;
     const Entry* entry = row != nullptr ? row->fastest(curve.is_wanted) : nullptr;
@@ -58,22 +58,22 @@ sim::Series series_of(const SizePlot& plot, const Curve& curve, const std::vecto
 }
 
 std::string draw_over_size(const SizePlot& plot, const Measurements& measurements) {
-  sim::Axis sizes{.is_logarithmic = true};
+  Axis sizes{.is_logarithmic = true};
   for (std::size_t size = 1; size <= plot.largest; size *= plot.tick_factor) {
     sizes.ticks.push_back({static_cast<double>(size), size_text(size)});
   }
-  std::vector<sim::Chart> charts;
+  std::vector<Chart> charts;
   for (const auto& [mtu, rows] : measurements) {
     charts.push_back({.title = "MTU " + std::to_string(mtu), .is_logarithmic = plot.is_logarithmic});
     for (const Curve& curve : kCurves) charts.back().series.push_back(series_of(plot, curve, rows));
   }
   std::ostringstream svg;
-  sim::draw_charts(svg, plot.heading, "Message size", sizes, charts);
+  draw_charts(svg, plot.heading, "Message size", sizes, charts);
   return svg.str();
 }
 
 std::string draw_headline(int mtu, const std::vector<Row>& rows) {
-  std::vector<sim::Ratio> ratios;
+  std::vector<Ratio> ratios;
   for (const Cell& cell : compare::suite_named("goals")) {
     const Row* row = find_row(rows, cell);
     if (row == nullptr) continue;
@@ -86,9 +86,8 @@ std::string draw_headline(int mtu, const std::vector<Row>& rows) {
                           compare::figure_text(rival->median()) + " " + typeset_unit_of(cell)});
   }
   std::ostringstream svg;
-  sim::draw_ratios(svg,
-                   "uet against the faster of tcp and tcp;ofi_rxm, on one virtual link at MTU " + std::to_string(mtu),
-                   "Times as fast", ratios);
+  draw_ratios(svg, "uet against the faster of tcp and tcp;ofi_rxm, on one virtual link at MTU " + std::to_string(mtu),
+              "Times as fast", ratios);
   return svg.str();
 }
 

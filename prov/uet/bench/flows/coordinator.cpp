@@ -4,7 +4,7 @@
 #include <thread>
 
 #include "bench/flows/worker.hpp"
-#include "bench/peer_process.hpp"
+#include "tools/common/peer_process.hpp"
 #include "util/wait.hpp"
 
 namespace uet::bench::flows {

@@ -4,10 +4,10 @@
 #include <string>
 #include <vector>
 
-#include "bench/channel.hpp"
 #include "bench/endpoint.hpp"
 #include "bench/flows/flow_end.hpp"
 #include "bench/flows/plan.hpp"
+#include "tools/common/channel.hpp"
 
 namespace uet::bench::flows {
 

@@ -3,7 +3,7 @@
 #include <iomanip>
 #include <sstream>
 
-#include "sim/tools/chart.hpp"
+#include "tools/common/chart.hpp"
 
 namespace uet::sim {
 namespace {

@@ -8,9 +8,9 @@
 #include <algorithm>
 #include <cstring>
 
-#include "bench/owned.hpp"
 #include "net/netlink/hardware.hpp"
 #include "net/udp/trim_tap.hpp"
+#include "tools/common/owned.hpp"
 #include "tools/doctor/environment.hpp"
 #include "tools/doctor/host_checks.hpp"
 #include "tools/doctor/refusal.hpp"
@@ -21,19 +21,18 @@ namespace {
 /// Throws if the provider cannot.
 void open_an_endpoint(const char* datapath) {
   const Override chosen{"FI_UET_DATAPATH", datapath};
-  const bench::Owned<fi_info> hints{fi_allocinfo()};
+  const Owned<fi_info> hints{fi_allocinfo()};
   hints->fabric_attr->prov_name = ::strdup("uet");
   hints->ep_attr->type = FI_EP_RDM;
-  bench::Owned<fi_info> info;
-  bench::Owned<fid_fabric> fabric;
-  bench::Owned<fid_domain> domain;
-  bench::Owned<fid_ep> endpoint;
-  bench::open(info, "fi_getinfo",
-              [&](fi_info** out) { return fi_getinfo(FI_VERSION(1, 17), nullptr, nullptr, 0, hints.get(), out); });
-  bench::open(fabric, "fi_fabric", [&](fid_fabric** out) { return fi_fabric(info->fabric_attr, out, nullptr); });
-  bench::open(domain, "fi_domain", [&](fid_domain** out) { return fi_domain(fabric.get(), info.get(), out, nullptr); });
-  bench::open(endpoint, "fi_endpoint",
-              [&](fid_ep** out) { return fi_endpoint(domain.get(), info.get(), out, nullptr); });
+  Owned<fi_info> info;
+  Owned<fid_fabric> fabric;
+  Owned<fid_domain> domain;
+  Owned<fid_ep> endpoint;
+  open_into(info, "fi_getinfo",
+            [&](fi_info** out) { return fi_getinfo(FI_VERSION(1, 17), nullptr, nullptr, 0, hints.get(), out); });
+  open_into(fabric, "fi_fabric", [&](fid_fabric** out) { return fi_fabric(info->fabric_attr, out, nullptr); });
+  open_into(domain, "fi_domain", [&](fid_domain** out) { return fi_domain(fabric.get(), info.get(), out, nullptr); });
+  open_into(endpoint, "fi_endpoint", [&](fid_ep** out) { return fi_endpoint(domain.get(), info.get(), out, nullptr); });
 }
 
 bool can_lock_any_amount() {

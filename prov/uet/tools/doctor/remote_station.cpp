@@ -46,26 +46,26 @@ std::size_t price_of(const Order& order) {
 }
 
 template <class Answer>
-Answer ask(bench::Channel& channel, const Order& order) {
+Answer ask(Channel& channel, const Order& order) {
   channel.send(order);
   channel.send_string(std::string(price_of<Answer>(order), '\0'));
   return channel.receive<Answer>();
 }
 
-void answer(bench::Channel& channel, const Order& order, auto obey) {
+void answer(Channel& channel, const Order& order, auto obey) {
   if (channel.receive_string().size() < price_of<decltype(obey())>(order)) {
     throw std::runtime_error{"an order asks for more bytes than it brought"};
   }
   channel.send(obey());
 }
 
-void expect_greeting(bench::Channel& channel) {
+void expect_greeting(Channel& channel) {
   if (channel.receive_string() != kGreeting) throw std::runtime_error{text("the other half is not ", kGreeting)};
 }
 
 }  // namespace
 
-RemoteStation::RemoteStation(bench::Channel& channel) : channel_{channel} {
+RemoteStation::RemoteStation(Channel& channel) : channel_{channel} {
   channel_.send_string(kGreeting);
   profile_ = ask<Profile>(channel_, {.verb = Verb::kDescribe});
 }
@@ -87,7 +87,7 @@ std::uint16_t RemoteStation::packet_size() { return ask<std::uint16_t>(channel_,
 
 void RemoteStation::dismiss() { channel_.send(Order{.verb = Verb::kDismiss}); }
 
-void serve(LocalStation& station, bench::Channel& channel, const std::optional<net::Ip>& only_to) {
+void serve(LocalStation& station, Channel& channel, const std::optional<net::Ip>& only_to) {
   constexpr Duration kLongestWait = 10s;
   expect_greeting(channel);
   // Until then the station may still aim at an earlier caller.
@@ -123,7 +123,7 @@ void serve(LocalStation& station, bench::Channel& channel, const std::optional<n
   }
 }
 
-void send_host_report(bench::Channel& channel, const HostReport& report) {
+void send_host_report(Channel& channel, const HostReport& report) {
   channel.send_string(kGreeting);
   channel.send(report.findings.all().size());
   for (const Finding& finding : report.findings.all()) {
@@ -133,7 +133,7 @@ void send_host_report(bench::Channel& channel, const HostReport& report) {
   channel.send<std::uint8_t>(report.can_probe);
 }
 
-HostReport receive_host_report(bench::Channel& channel) {
+HostReport receive_host_report(Channel& channel) {
   expect_greeting(channel);
   HostReport report;
   for (auto left = channel.receive<std::size_t>(); left > 0; --left) {

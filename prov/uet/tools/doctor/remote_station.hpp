@@ -1,7 +1,7 @@
 // Both sides of the control channel. The leader gives all the orders, and pads each to the size of what it causes.
 #pragma once
 
-#include "bench/channel.hpp"
+#include "tools/common/channel.hpp"
 #include "tools/doctor/local_station.hpp"
 #include "tools/doctor/report.hpp"
 
@@ -11,7 +11,7 @@ namespace uet::doctor {
 class RemoteStation final : public Station {
  public:
   /// Throws unless the other half is of this version.
-  explicit RemoteStation(bench::Channel& channel);
+  explicit RemoteStation(Channel& channel);
 
   const Profile& profile() const noexcept { return profile_; }
 
@@ -22,20 +22,20 @@ class RemoteStation final : public Station {
   void dismiss();
 
  private:
-  bench::Channel& channel_;
+  Channel& channel_;
   Profile profile_;
 };
 
 /// Obeys a RemoteStation until it is dismissed. It throws rather than send more bytes than it has received, or send
 /// probes to another address than `only_to`.
-void serve(LocalStation& station, bench::Channel& channel, const std::optional<net::Ip>& only_to);
+void serve(LocalStation& station, Channel& channel, const std::optional<net::Ip>& only_to);
 
 /// A half that the leader has started says this first.
 struct HostReport {
   Findings findings;
   bool can_probe = false;
 };
-void send_host_report(bench::Channel& channel, const HostReport& report);
-HostReport receive_host_report(bench::Channel& channel);
+void send_host_report(Channel& channel, const HostReport& report);
+HostReport receive_host_report(Channel& channel);
 
 }  // namespace uet::doctor

@@ -28,7 +28,7 @@ void limit_silence(const FileDescriptor& socket) {
   }
 }
 
-bench::Channel channel_over(FileDescriptor socket) {
+Channel channel_over(FileDescriptor socket) {
   FileDescriptor output{check_errno(::dup(socket.get()), "dup")};
   return {std::move(socket), std::move(output)};
 }
@@ -47,7 +47,7 @@ net::Ip resolve(const std::string& host, int family) {
 
 }  // namespace
 
-bench::Channel connect_channel(const net::Ip& local, const std::string& host, std::uint16_t port) {
+Channel connect_channel(const net::Ip& local, const std::string& host, std::uint16_t port) {
   const net::Address peer{resolve(host, net::family_of(local).domain), port};
   FileDescriptor socket = open_tcp_socket({local});
   limit_silence(socket);

@@ -3,8 +3,8 @@
 #include <iostream>
 #include <random>
 
-#include "bench/peer_process.hpp"
 #include "net/socket_address.hpp"
+#include "tools/common/peer_process.hpp"
 #include "tools/doctor/host_checks.hpp"
 #include "tools/doctor/options.hpp"
 #include "tools/doctor/pair_checks.hpp"
@@ -47,7 +47,7 @@ std::optional<LocalStation> check_host(Findings& findings) {
 }
 
 void follow() {
-  bench::Channel channel = bench::channel_to_starter();
+  Channel channel = channel_to_starter();
   HostReport report;
   std::optional<LocalStation> station = check_host(report.findings);
   report.can_probe = station.has_value();
@@ -80,10 +80,10 @@ class Visit {
   }
 
   void lead() {
-    bench::PeerProcess process;
+    PeerProcess process;
     // It gets the environment before the checks have taken anything out of it.
-    bench::Channel channel = process.start(text(options_.remote_shell, ' ', options_.peer),
-                                           {"--follower", text("--timeout=", options_.time_limit / 1ms, "ms")});
+    Channel channel = process.start(text(options_.remote_shell, ' ', options_.peer),
+                                    {"--follower", text("--timeout=", options_.time_limit / 1ms, "ms")});
     examine_host();
     try {
       const HostReport peer = receive_host_report(channel);
@@ -98,7 +98,7 @@ class Visit {
   }
 
   void connect() try {
-    bench::Channel channel = connect_channel(station_->profile().ip, options_.peer, options_.port);
+    Channel channel = connect_channel(station_->profile().ip, options_.peer, options_.port);
     examine_pair(channel);
   } catch (const std::exception& error) {
     report_lost_peer(error,
@@ -123,7 +123,7 @@ class Visit {
     }
   }
 
-  void examine_pair(bench::Channel& channel) {
+  void examine_pair(Channel& channel) {
     RemoteStation remote{channel};
     if (station_) examine_path({name_, *station_, station_->profile()}, {options_.peer, remote, remote.profile()});
     remote.dismiss();

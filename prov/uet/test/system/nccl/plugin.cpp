@@ -10,9 +10,6 @@
 namespace uet::nccl {
 namespace {
 
-using bench::check;
-using bench::open;
-
 constexpr std::size_t kKeyBytes = 2;
 constexpr int kTagBits = 33;
 constexpr std::size_t kCompletionQueueSize = 12288;
@@ -55,15 +52,15 @@ Owned<fi_info> choose_provider() {
 Owned<fid_cq> open_completion_queue(const Device& device) {
   fi_cq_attr attributes{.size = kCompletionQueueSize, .format = FI_CQ_FORMAT_TAGGED};
   Owned<fid_cq> queue;
-  open(queue, "fi_cq_open", [&](auto out) { return fi_cq_open(&device.domain(), &attributes, out, nullptr); });
+  open_into(queue, "fi_cq_open", [&](auto out) { return fi_cq_open(&device.domain(), &attributes, out, nullptr); });
   return queue;
 }
 
 }  // namespace
 
 Device::Device() : info_{choose_provider()} {
-  open(fabric_, "fi_fabric", [&](auto out) { return fi_fabric(info_->fabric_attr, out, nullptr); });
-  open(domain_, "fi_domain", [&](auto out) { return fi_domain(fabric_.get(), info_.get(), out, nullptr); });
+  open_into(fabric_, "fi_fabric", [&](auto out) { return fi_fabric(info_->fabric_attr, out, nullptr); });
+  open_into(domain_, "fi_domain", [&](auto out) { return fi_domain(fabric_.get(), info_.get(), out, nullptr); });
   const Communicator trial{*this};
 }
 
@@ -72,26 +69,28 @@ Owned<fid_mr> Device::register_memory(MutableBytes memory) {
   const fi_mr_attr attributes{
       .mr_iov = &range, .iov_count = 1, .access = FI_SEND | FI_RECV, .requested_key = next_key_++};
   Owned<fid_mr> region;
-  open(region, "fi_mr_regattr", [&](auto out) { return fi_mr_regattr(domain_.get(), &attributes, 0, out); });
+  open_into(region, "fi_mr_regattr", [&](auto out) { return fi_mr_regattr(domain_.get(), &attributes, 0, out); });
   return region;
 }
 
 Port::Port(const Device& device, fid_cq& completions) {
   fi_av_attr unspecified{};
-  open(addresses_, "fi_av_open", [&](auto out) { return fi_av_open(&device.domain(), &unspecified, out, nullptr); });
-  open(endpoint_, "fi_endpoint", [&](auto out) { return fi_endpoint(&device.domain(), &device.info(), out, nullptr); });
-  check(fi_ep_bind(endpoint(), &completions.fid, FI_TRANSMIT | FI_RECV), "bind the CQ");
-  check(fi_ep_bind(endpoint(), &addresses_->fid, 0), "bind the AV");
+  open_into(addresses_, "fi_av_open",
+            [&](auto out) { return fi_av_open(&device.domain(), &unspecified, out, nullptr); });
+  open_into(endpoint_, "fi_endpoint",
+            [&](auto out) { return fi_endpoint(&device.domain(), &device.info(), out, nullptr); });
+  check_fi(fi_ep_bind(endpoint(), &completions.fid, FI_TRANSMIT | FI_RECV), "bind the CQ");
+  check_fi(fi_ep_bind(endpoint(), &addresses_->fid, 0), "bind the AV");
   const bool permitted = false;
   const int answer = fi_setopt(&endpoint_->fid, FI_OPT_ENDPOINT, kSharedMemoryPermitted, &permitted, sizeof permitted);
-  if (answer != -FI_ENOPROTOOPT && answer != -FI_EOPNOTSUPP) check(answer, "forbid shared memory");
-  check(fi_enable(endpoint()), "fi_enable");
+  if (answer != -FI_ENOPROTOOPT && answer != -FI_EOPNOTSUPP) check_fi(answer, "forbid shared memory");
+  check_fi(fi_enable(endpoint()), "fi_enable");
 }
 
 Address Port::address() const {
   Address address{};
   std::size_t size = address.size();
-  check(fi_getname(&endpoint_->fid, address.data(), &size), "fi_getname");
+  check_fi(fi_getname(&endpoint_->fid, address.data(), &size), "fi_getname");
   return address;
 }
 
@@ -105,7 +104,7 @@ void Communicator::post(Request& request, const char* what, auto post_function) 
   request.pending = true;
   ssize_t result = 0;
   while ((result = post_function()) == -FI_EAGAIN) progress();
-  check(result, what);
+  check_fi(result, what);
 }
 
 Communicator::Communicator(Device& device)
@@ -185,9 +184,9 @@ void Communicator::progress() {
   if (count == -FI_EAVAIL) {
     fi_cq_err_entry error{};
     fi_cq_readerr(completions_.get(), &error, 0);
-    check(-error.err, "an operation failed");
+    check_fi(-error.err, "an operation failed");
   }
-  check(count, "fi_cq_read");
+  check_fi(count, "fi_cq_read");
   for (const fi_cq_tagged_entry& entry : std::span{entries}.first(count)) {
     auto* request = static_cast<Request*>(entry.op_context);
     require(request != nullptr && request->pending, "one completion for each request");

@@ -7,12 +7,10 @@
 #include <array>
 #include <atomic>
 
-#include "bench/owned.hpp"
+#include "tools/common/owned.hpp"
 #include "util/bytes.hpp"
 
 namespace uet::nccl {
-
-using bench::Owned;
 
 /// The plugin has this much room for an address.
 using Address = std::array<std::byte, 56>;

@@ -9,9 +9,9 @@
 #include <string>
 #include <string_view>
 
-namespace uet::bench {
+namespace uet {
 
-inline void check(ssize_t result, std::string_view what) {
+inline void check_fi(ssize_t result, std::string_view what) {
   if (result < 0) throw std::runtime_error{std::string{what} + ": " + fi_strerror(static_cast<int>(-result))};
 }
 
@@ -24,10 +24,10 @@ using Owned = std::unique_ptr<Object, Release>;
 
 /// Gives `owner` what `open_function(Object**)` makes.
 template <class Object>
-void open(Owned<Object>& owner, const char* what, auto open_function) {
+void open_into(Owned<Object>& owner, const char* what, auto open_function) {
   Object* object = nullptr;
-  check(open_function(&object), what);
+  check_fi(open_function(&object), what);
   owner.reset(object);
 }
 
-}  // namespace uet::bench
+}  // namespace uet

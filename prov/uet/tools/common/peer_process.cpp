@@ -1,4 +1,4 @@
-#include "bench/peer_process.hpp"
+#include "tools/common/peer_process.hpp"
 
 #include <fcntl.h>
 #include <sys/wait.h>
@@ -7,7 +7,7 @@
 #include <filesystem>
 #include <stdexcept>
 
-namespace uet::bench {
+namespace uet {
 namespace {
 
 struct Pipe {
@@ -68,4 +68,4 @@ Channel channel_to_starter() {
   return {FileDescriptor{STDIN_FILENO}, std::move(output)};
 }
 
-}  // namespace uet::bench
+}  // namespace uet

@@ -5,9 +5,9 @@
 #include <string>
 #include <vector>
 
-#include "bench/channel.hpp"
+#include "tools/common/channel.hpp"
 
-namespace uet::bench {
+namespace uet {
 
 /// A second copy of this program, started through a remote shell with libfabric's settings from our environment.
 class PeerProcess {
@@ -26,4 +26,4 @@ class PeerProcess {
 /// The peer's end of that channel, which it may take once.
 Channel channel_to_starter();
 
-}  // namespace uet::bench
+}  // namespace uet

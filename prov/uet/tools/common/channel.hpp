@@ -8,7 +8,7 @@
 #include "util/bytes.hpp"
 #include "util/file_descriptor.hpp"
 
-namespace uet::bench {
+namespace uet {
 
 /// The out-of-band byte stream between two copies of one program. Every call throws once the other has gone.
 class Channel {
@@ -58,4 +58,4 @@ class Channel {
   FileDescriptor output_;
 };
 
-}  // namespace uet::bench
+}  // namespace uet

@@ -1,4 +1,4 @@
-#include "sim/tools/chart.hpp"
+#include "tools/common/chart.hpp"
 
 #include <algorithm>
 #include <array>
@@ -6,7 +6,7 @@
 #include <ostream>
 #include <sstream>
 
-namespace uet::sim {
+namespace uet {
 namespace {
 
 constexpr double kWidth = 960;
@@ -201,4 +201,4 @@ void draw_ratios(std::ostream& out, const std::string& heading, const std::strin
   }
 }
 
-}  // namespace uet::sim
+}  // namespace uet

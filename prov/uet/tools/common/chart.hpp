@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-namespace uet::sim {
+namespace uet {
 
 struct Point {
   double x = 0;
@@ -55,4 +55,4 @@ void draw_charts(std::ostream& out, const std::string& heading, const std::strin
 void draw_ratios(std::ostream& out, const std::string& heading, const std::string& x_label,
                  const std::vector<Ratio>& ratios);
 
-}  // namespace uet::sim
+}  // namespace uet

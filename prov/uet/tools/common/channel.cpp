@@ -1,11 +1,11 @@
-#include "bench/channel.hpp"
+#include "tools/common/channel.hpp"
 
 #include <poll.h>
 
 #include <cstdint>
 #include <stdexcept>
 
-namespace uet::bench {
+namespace uet {
 namespace {
 
 constexpr const char* kPeerGone = "the other process has gone";
@@ -48,4 +48,4 @@ void Channel::read(MutableBytes bytes) {
   }
 }
 
-}  // namespace uet::bench
+}  // namespace uet
