@@ -1,6 +1,5 @@
 #include "bench/compare/contender.hpp"
 
-#include <cstdlib>
 #include <cstring>
 #include <sstream>
 #include <stdexcept>
@@ -37,23 +36,15 @@ Contender Contender::parse(const std::string& text) {
   return contender;
 }
 
+std::list<ScopedVariable> Contender::apply_settings() const {
+  std::list<ScopedVariable> settings;
+  for (const auto& [key, value] : environment) settings.emplace_back(key, value);
+  return settings;
+}
+
 bool Contender::disturbs_others() const {
-  const ScopedEnvironment settings{environment};
-  const char* datapath = std::getenv(kDatapathVariable);
-  return provider == "uet" && datapath != nullptr && ::strcasestr(datapath, "xdp") != nullptr;
-}
-
-ScopedEnvironment::ScopedEnvironment(const Contender::Environment& environment) {
-  for (const auto& [name, value] : environment) {
-    const char* former = std::getenv(name.c_str());
-    former_[name] = former != nullptr ? std::optional<std::string>{former} : std::nullopt;
-    ::setenv(name.c_str(), value.c_str(), 1);
-  }
-}
-
-ScopedEnvironment::~ScopedEnvironment() {
-  for (const auto& [name, value] : former_)
-    value ? ::setenv(name.c_str(), value->c_str(), 1) : ::unsetenv(name.c_str());
+  const auto settings = apply_settings();
+  return provider == "uet" && ::strcasestr(variable(kDatapathVariable).value_or("").c_str(), "xdp") != nullptr;
 }
 
 }  // namespace uet::bench::compare

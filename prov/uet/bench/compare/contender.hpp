@@ -1,8 +1,10 @@
 #pragma once
 
+#include <list>
 #include <map>
-#include <optional>
 #include <string>
+
+#include "tools/common/environment.hpp"
 
 namespace uet::bench::compare {
 
@@ -13,6 +15,9 @@ struct Contender {
   /// Throws std::invalid_argument with the cause.
   static Contender parse(const std::string& text);
 
+  /// Its settings hold while the result lives.
+  [[nodiscard]] std::list<ScopedVariable> apply_settings() const;
+
   /// An attached XDP program slows all traffic on its interface, so such endpoints must be closed for others' turns.
   bool disturbs_others() const;
 
@@ -20,18 +25,6 @@ struct Contender {
   std::string provider;
   Environment environment;
   bool is_connected = false;
-};
-
-/// Sets variables, and puts back what they were when it ends.
-class ScopedEnvironment {
- public:
-  explicit ScopedEnvironment(const Contender::Environment& environment);
-  ScopedEnvironment(const ScopedEnvironment&) = delete;
-  ScopedEnvironment& operator=(const ScopedEnvironment&) = delete;
-  ~ScopedEnvironment();
-
- private:
-  std::map<std::string, std::optional<std::string>> former_;
 };
 
 }  // namespace uet::bench::compare

@@ -231,7 +231,7 @@ class FabricPlayer : public Player {
 
 std::unique_ptr<Player> open_fabric(const Contender& contender, const std::string& host, const Workload& workload,
                                     std::size_t peers, Referee& referee) {
-  const ScopedEnvironment environment{contender.environment};
+  const auto settings = contender.apply_settings();
   auto player = std::make_unique<FabricPlayer>(settings_for(contender, host, workload), workload, peers, referee);
   if (contender.disturbs_others() && player->counters()["xdp_queues"] == 0) {
     throw Cannot{"its endpoint got no AF_XDP queue"};

@@ -1,6 +1,5 @@
 // uet-bench: compares providers, and bare sockets, between two processes.
 #include <benchmark/benchmark.h>
-#include <sys/resource.h>
 
 #include <algorithm>
 #include <cmath>
@@ -10,6 +9,7 @@
 #include "bench/compare/suites.hpp"
 #include "bench/cpus.hpp"
 #include "bench/program.hpp"
+#include "tools/common/descriptor_limit.hpp"
 
 namespace uet::bench::compare {
 namespace {
@@ -45,14 +45,6 @@ Words or_else(const Words& given, const Words& usual) { return given.empty() ? u
 Duration seconds_to_duration(double seconds) {
   if (std::isnan(seconds)) throw std::invalid_argument{"expected a number of seconds"};
   return std::chrono::round<std::chrono::microseconds>(std::chrono::duration<double>{seconds});
-}
-
-/// A thousand peers take more descriptors than the usual soft limit.
-void allow_all_descriptors() {
-  rlimit limit{};
-  check_errno(::getrlimit(RLIMIT_NOFILE, &limit), "getrlimit");
-  limit.rlim_cur = limit.rlim_max;
-  check_errno(::setrlimit(RLIMIT_NOFILE, &limit), "setrlimit");
 }
 
 /// Our own table takes the place of Google Benchmark's.
@@ -202,7 +194,7 @@ class Bench {
   void run(Pair& pair) {
     if (cpus_.empty()) cpus_ = allowed_cpus();
     pin_to(pair.is_leader() ? cpus_.front() : cpus_.back());
-    allow_all_descriptors();
+    allow_all_descriptors();  // A thousand peers take more than the usual soft limit.
     Tournament tournament{pair, plan_};
     pair.is_leader() ? Organiser{tournament, plan_}.run(rounds_, !suites_.empty()) : tournament.follow();
   }

@@ -10,8 +10,8 @@
 
 #include "net/netlink/hardware.hpp"
 #include "net/udp/trim_tap.hpp"
+#include "tools/common/environment.hpp"
 #include "tools/common/owned.hpp"
-#include "tools/doctor/environment.hpp"
 #include "tools/doctor/host_checks.hpp"
 #include "tools/doctor/refusal.hpp"
 
@@ -20,7 +20,7 @@ namespace {
 
 /// Throws if the provider cannot.
 void open_an_endpoint(const char* datapath) {
-  const Override chosen{"FI_UET_DATAPATH", datapath};
+  const ScopedVariable chosen{"FI_UET_DATAPATH", datapath};
   const Owned<fi_info> hints{fi_allocinfo()};
   hints->fabric_attr->prov_name = ::strdup("uet");
   hints->ep_attr->type = FI_EP_RDM;
@@ -45,7 +45,7 @@ bool can_lock_any_amount() {
 /// Attaching a program can reset a NIC. On loopback the provider opens its socket and loads its program, and stops
 /// there.
 std::optional<std::string> xdp_obstacle(const net::Interface& interface) {
-  const Override loopback{"FI_UET_IFACE", "lo"};
+  const ScopedVariable loopback{"FI_UET_IFACE", "lo"};
   if (auto refusal = refusal_of([] { open_an_endpoint("xdp"); })) return refusal;
 
   const unsigned queues = net::query_queue_counts(interface.name).receive;

@@ -1,8 +1,7 @@
 #include "tools/doctor/local_station.hpp"
 
-#include <sys/resource.h>
-
 #include "net/udp/udp_datapath.hpp"
+#include "tools/common/descriptor_limit.hpp"
 #include "tools/doctor/udp_socket.hpp"
 #include "tss/key.hpp"
 #include "util/wait.hpp"
@@ -23,13 +22,6 @@ struct Stamp {
   std::uint64_t token = 0;
 };
 static_assert(net::kIpv6.header_size + sizeof(Stamp) <= kSmallProbe);
-
-void allow_many_descriptors() {
-  rlimit limit{};
-  check_errno(::getrlimit(RLIMIT_NOFILE, &limit), "getrlimit");
-  limit.rlim_cur = limit.rlim_max;
-  check_errno(::setrlimit(RLIMIT_NOFILE, &limit), "setrlimit");
-}
 
 }  // namespace
 
@@ -53,7 +45,7 @@ LocalStation::LocalStation(const fabric::Settings& settings, const net::Interfac
 }
 
 Ports LocalStation::open(const net::Ip& peer, std::uint64_t token) {
-  allow_many_descriptors();
+  allow_all_descriptors();
   peer_ = peer;
   token_ = token;
   listening_.clear();

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <array>
 
-#include "tools/doctor/environment.hpp"
+#include "tools/common/environment.hpp"
 #include "tools/doctor/report.hpp"
 #include "util/quantity.hpp"
 

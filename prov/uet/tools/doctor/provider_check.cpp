@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "tools/doctor/environment.hpp"
+#include "tools/common/environment.hpp"
 #include "tools/doctor/host_checks.hpp"
 
 namespace uet::doctor {

@@ -8,7 +8,7 @@
 
 #include "fabric/interface_choice.hpp"
 #include "fabric/provider.hpp"
-#include "tools/doctor/environment.hpp"
+#include "tools/common/environment.hpp"
 #include "tools/doctor/host_checks.hpp"
 #include "tools/doctor/refusal.hpp"
 #include "tss/key.hpp"
@@ -110,7 +110,7 @@ fabric::Settings check_settings(Findings& findings) {
   const std::set<std::string> known = known_names();
   Variables accepted;
   for (const auto& [name, value] : given) {
-    const Override alone{name, value};
+    const ScopedVariable alone{name, value};
     if (!known.contains(name)) {
       report_unknown(name, known, findings);
     } else if (are_settings_accepted(findings)) {

@@ -1,11 +1,11 @@
 // uet-stat: shows the endpoints of the jobs on this host.
 #include <sys/ioctl.h>
-#include <sys/resource.h>
 
 #include <clocale>
 #include <thread>
 
 #include "sim/tools/command_line.hpp"
+#include "tools/common/descriptor_limit.hpp"
 #include "tools/stat/exports.hpp"
 #include "tools/stat/survey.hpp"
 #include "tools/stat/tables.hpp"
@@ -24,14 +24,6 @@ std::string as_screen(std::vector<std::string> lines, const winsize& window) {
   std::string screen = "\033[H\033[?7l";
   for (const std::string& line : lines) screen += "\033[K" + line + '\n';
   return screen + "\033[J\033[?7h";
-}
-
-/// We hold a descriptor for each domain on the host.
-void allow_many_descriptors() noexcept {
-  rlimit limit{};
-  getrlimit(RLIMIT_NOFILE, &limit);
-  limit.rlim_cur = limit.rlim_max;
-  setrlimit(RLIMIT_NOFILE, &limit);
 }
 
 /// A bare number is seconds, as for top and watch.
@@ -74,7 +66,7 @@ class StatTool {
   int run() {
     // Whatever the user's locale, JSON and Prometheus are UTF-8.
     std::setlocale(LC_CTYPE, "C.UTF-8");
-    allow_many_descriptors();
+    allow_all_descriptors();  // We hold one for each domain on the host.
     Survey survey = take_survey(pids_, timeout_);
     const bool has_all = report_missing(survey);
     if (!has_all && survey.jobs.empty()) return EXIT_FAILURE;

@@ -1,10 +1,11 @@
+// The variables of this process.
 #pragma once
 
 #include <cstdlib>
 #include <optional>
 #include <string>
 
-namespace uet::doctor {
+namespace uet {
 
 inline std::optional<std::string> variable(const std::string& name) {
   const char* value = std::getenv(name.c_str());
@@ -17,18 +18,18 @@ inline void set_variable(const std::string& name, const std::optional<std::strin
 }
 
 /// Gives a variable another value while it lives.
-class Override {
+class ScopedVariable {
  public:
-  Override(std::string name, const std::optional<std::string>& value) : name_{std::move(name)} {
+  ScopedVariable(std::string name, const std::optional<std::string>& value) : name_{std::move(name)} {
     set_variable(name_, value);
   }
-  Override(const Override&) = delete;
-  Override& operator=(const Override&) = delete;
-  ~Override() { set_variable(name_, before_); }
+  ScopedVariable(const ScopedVariable&) = delete;
+  ScopedVariable& operator=(const ScopedVariable&) = delete;
+  ~ScopedVariable() { set_variable(name_, before_); }
 
  private:
   std::string name_;
   std::optional<std::string> before_ = variable(name_);
 };
 
-}  // namespace uet::doctor
+}  // namespace uet
