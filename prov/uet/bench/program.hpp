@@ -1,61 +1,64 @@
+// The command line of the programs that start copies of themselves.
 #pragma once
 
-#include <CLI/CLI.hpp>
 #include <csignal>
-#include <iostream>
-#include <optional>
 
 #include "bench/pair.hpp"
+#include "tools/common/command_line.hpp"
 
 namespace uet::bench {
 
-/// Lets an option take sizes such as 64KiB.
-inline CLI::AsSizeValue size_with_unit() { return CLI::AsSizeValue{/*kb_is_1000=*/false}; }
+using Arguments = std::vector<std::string>;
 
 inline void add_remote_shell_option(CLI::App& app, std::string& remote_shell) {
   app.add_option("--rsh", remote_shell, "The remote shell; this program must have the same path there")
       ->envname("UET_RSH");
 }
 
-/// Adds --version and reads the command line. Returns the exit status if there is nothing more to do.
-inline std::optional<int> parse_command_line(CLI::App& app, int argc, char** argv) {
-  constexpr int kBadUsage = 2;
-  app.set_version_flag("--version", std::string{program_invocation_short_name} + " " PACKAGE_VERSION);
-  try {
-    app.parse(argc, argv);
-    return std::nullopt;
-  } catch (const CLI::ParseError& error) {
-    return app.exit(error) == 0 ? EXIT_SUCCESS : kBadUsage;
-  }
+/// Runs one process's part. All of them write to one standard error, so a failure ends with `place`.
+int play_part(const std::string& place, const auto& part) try {
+  std::signal(SIGPIPE, SIG_IGN);
+  part();
+  return EXIT_SUCCESS;
+} catch (const std::exception& error) {
+  throw std::runtime_error{error.what() + place};
 }
 
-/// The `main` of a program that runs as a Pair. `Program` declares its options in a constructor that takes the
-/// CLI::App, and has `run(Pair&)`.
+/// `Program` declares its options in a constructor that takes the CLI::App, and has `run(Pair&)`.
 template <class Program>
-int run_as_pair(int argc, char** argv) noexcept {
-  Pair::Settings settings;
-  try {
-    CLI::App app;
+class PairTool {
+ public:
+  PairTool(CLI::App& app, Arguments arguments) : arguments_{std::move(arguments)}, program_{with_pair_options(app)} {}
+
+  int run() {
+    return play_part(settings_.is_follower ? " (second process)" : "", [this] {
+      Pair pair{settings_, arguments_};
+      program_.run(pair);
+      pair.finish();
+    });
+  }
+
+ private:
+  CLI::App& with_pair_options(CLI::App& app) {
     app.option_defaults()->always_capture_default();
     const CLI::Validator host_name{
         [](const std::string& text) { return text.starts_with('-') ? "unknown option " + text : std::string{}; }, ""};
-    app.add_option("host", settings.host, "Where to start the second process (default: here, over loopback)")
+    app.add_option("host", settings_.host, "Where to start the second process (default: here, over loopback)")
         ->check(host_name);
-    add_remote_shell_option(app, settings.remote_shell);
-    app.add_flag(Pair::kFollowerFlag, settings.is_follower)->group("");
-    Program program{app};
-    if (const std::optional<int> status = parse_command_line(app, argc, argv)) return *status;
-
-    std::signal(SIGPIPE, SIG_IGN);
-    Pair pair{settings, {argv + 1, argv + argc}};
-    program.run(pair);
-    pair.finish();
-    return EXIT_SUCCESS;
-  } catch (const std::exception& error) {
-    std::cerr << program_invocation_short_name << (settings.is_follower ? " (second process): " : ": ") << error.what()
-              << '\n';
-    return EXIT_FAILURE;
+    add_remote_shell_option(app, settings_.remote_shell);
+    app.add_flag(Pair::kFollowerFlag, settings_.is_follower)->group("");
+    return app;
   }
+
+  Arguments arguments_;
+  Pair::Settings settings_;
+  Program program_;
+};
+
+/// The `main` of a program that runs as a Pair.
+template <class Program>
+int run_as_pair(int argc, char** argv) {
+  return run_tool<PairTool<Program>>(argc, argv, Arguments{argv + 1, argv + argc});
 }
 
 }  // namespace uet::bench

@@ -34,8 +34,7 @@ class CheckedStream {
     app.add_option("-p,--provider", provider_, "The libfabric provider");
     app.add_option("-n,--messages", messages_, "How many messages")->check(CLI::Range(1, 100'000'000));
     app.add_option("-s,--max-size", largest_, "The largest message, such as 64KiB")
-        ->transform(size_with_unit())
-        ->check(CLI::Range(std::size_t{0}, 1024 * kMiB));
+        ->transform(quantity_within({&kBytes, 0, 1024 * kMiB}));
     app.add_option("-w,--window", window_, "Sends, and receives, that are posted at once")->check(CLI::Range(1, 1024));
     app.add_option("--seed", seed_, "Chooses the sizes");
     app.add_flag("--counters", print_counters_, "Print each side's provider, and uet's counters");

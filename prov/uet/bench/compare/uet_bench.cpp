@@ -27,11 +27,11 @@ Benchmarks are named CELL/CONTENDER/round:N.
 
 Exits with 0, with 1 after any failure, and with 2 after a wrong command line.)";
 
-constexpr double kUsualSeconds = 0.1;
-constexpr double kSuiteSeconds = 0.07;
-constexpr double kUsualTimeout = 10;
-/// In bytes a second.
-constexpr double kSlowestRate = 10e6;
+constexpr Duration kUsualTurn = 100ms;
+constexpr Duration kSuiteTurn = 70ms;
+constexpr Duration kUsualPatience = 10s;
+/// At 10 MB/s.
+constexpr Duration kSlowestByte = 100ns;
 
 Words usual_sizes(Metric metric) {
   if (metric == Metric::kLatency) return {"8", "1KiB", "64KiB"};
@@ -41,11 +41,6 @@ Words usual_sizes(Metric metric) {
 }
 
 Words or_else(const Words& given, const Words& usual) { return given.empty() ? usual : given; }
-
-Duration seconds_to_duration(double seconds) {
-  if (std::isnan(seconds)) throw std::invalid_argument{"expected a number of seconds"};
-  return std::chrono::round<std::chrono::microseconds>(std::chrono::duration<double>{seconds});
-}
 
 /// Our own table takes the place of Google Benchmark's.
 class SilentReporter : public benchmark::BenchmarkReporter {
@@ -168,27 +163,18 @@ class Bench {
     add_list("-o,--operations", verbs_, "Such as write,read (tagged)");
     add_list("-v,--variants", variants_, "Such as plain,blocking,both-ways/peers:10 (plain)");
     app.add_option("-r,--rounds", rounds_, "Turns for each contender")->check(CLI::Range(1, 1000));
-    app.add_option("-t,--seconds", seconds_, "The length of a turn (0.1; 0.07 for a suite)")
-        ->check(CLI::Range(0.001, 3600.0))
-        ->default_str("");
+    add_time_within(app, "-t,--seconds", turn_length_, Bounds::of_time(1ms, 1h),
+                    "The length of a turn (0.1; 0.07 for a suite)");
     app.add_option("-w,--window", plan_.window, "Operations under way in a stream, within 16 MiB")
         ->check(CLI::Range(2, 65536));
-    app.add_option("--timeout", timeout_seconds_,
-                   "A turn fails if nothing completes for so many seconds (10; more for large messages)")
-        ->check(CLI::Range(0.001, 86400.0))
-        ->default_str("");
+    add_time_within(app, "--timeout", patience_, Bounds::of_time(1ms),
+                    "A turn fails if nothing completes for so long (10s; more for large messages)");
     add_list("--cpus", cpus_, "The CPU of each process (the first and the last)")
         ->expected(2)
         ->check(CLI::Range(0, CPU_SETSIZE - 1));
     app.add_flag("--check", plan_.checks_data, "Check every byte, which slows everything");
     app.add_flag("--counters", plan_.prints_counters, "Print uet's counters after each cell");
-    app.callback([this] {
-      try {
-        complete_plan();
-      } catch (const std::invalid_argument& error) {
-        throw CLI::ValidationError{error.what()};
-      }
-    });
+    app.callback([this] { complete_plan(); });
   }
 
   void run(Pair& pair) {
@@ -204,7 +190,7 @@ class Bench {
     const Words usual =
         suites_.empty() ? Words{"uet", "tcp"} : Words{"uet", "tcp", "tcp;ofi_rxm", "bare-udp", "bare-udp:connected"};
     for (const std::string& name : or_else(providers_, usual)) plan_.contenders.push_back(Contender::parse(name));
-    plan_.turn_length = seconds_to_duration(seconds_.value_or(suites_.empty() ? kUsualSeconds : kSuiteSeconds));
+    plan_.turn_length = turn_length_.value_or(suites_.empty() ? kUsualTurn : kSuiteTurn);
 
     for (const std::string& suite : suites_) {
       for (const Cell& cell : suite_named(suite)) add_cell(cell);
@@ -213,8 +199,7 @@ class Bench {
     const bool asks_for_product = !metrics_.empty() || !sizes_.empty() || !verbs_.empty() || !variants_.empty();
     if (asks_for_product || plan_.cells.empty()) add_product();
     const std::size_t largest = std::ranges::max(plan_.cells, {}, &Cell::largest).largest;
-    plan_.patience =
-        seconds_to_duration(timeout_seconds_.value_or(kUsualTimeout + static_cast<double>(largest) / kSlowestRate));
+    plan_.patience = patience_.value_or(kUsualPatience + static_cast<Duration::rep>(largest) * kSlowestByte);
   }
 
   void add_product() {
@@ -243,8 +228,8 @@ class Bench {
   Words variants_;
   std::vector<int> cpus_;
   int rounds_ = 5;
-  std::optional<double> seconds_;
-  std::optional<double> timeout_seconds_;
+  std::optional<Duration> turn_length_;
+  std::optional<Duration> patience_;
 };
 
 }  // namespace

@@ -8,31 +8,15 @@
 namespace uet::bench::flows {
 namespace {
 
-constexpr double kLongestSeconds = 86400;
-constexpr double kShortestSeconds = 1e-5;
+constexpr Duration kShortestTime = 10us;
 
-Duration from_seconds(double seconds) { return std::chrono::round<Duration>(std::chrono::duration<double>{seconds}); }
-
-CLI::Validator time_with_unit() {
-  const std::map<std::string, double> seconds{{"us", 1e-6}, {"ms", 1e-3}, {"s", 1}};
-  return CLI::AsNumberWithUnit{seconds}.description("");
-}
-
-CLI::Option* add_time(CLI::App& app, const char* name, auto& time, const char* help, double least_seconds = 0) {
-  return app
-      .add_option_function<double>(
-          name, [&time](double seconds) { time = from_seconds(seconds); }, help)
-      ->transform(time_with_unit())
-      ->check(CLI::Range(least_seconds, kLongestSeconds).description(""))
-      ->type_name("TIME");
+CLI::Option* add_time(CLI::App& app, const char* name, auto& time, const char* help, Duration shortest = {}) {
+  return add_time_within(app, name, time, Bounds::of_time(shortest), help);
 }
 
 CLI::Option* add_size(CLI::App& app, const char* name, auto& size, const char* help,
                       std::size_t largest = 1024 * kMiB) {
-  return app.add_option(name, size, help)
-      ->transform(size_with_unit().description(""))
-      ->check(CLI::Range(std::size_t{1}, largest).description(""))
-      ->type_name("SIZE");
+  return app.add_option(name, size, help)->transform(quantity_within({&kBytes, 1, largest}))->type_name("SIZE");
 }
 
 /// A subcommand, which adds flows to the plan each time it appears.
@@ -55,7 +39,7 @@ class FlowOptions {
     add_size(app, "--size", given_.flow.message_size, "Of a message, which is the grain of every figure")
         ->capture_default_str();
     add_time(app, "--start", given_.flow.start, "When it starts (0)");
-    add_time(app, "--for", given_.flow.length, "Stop after this time", kShortestSeconds);
+    add_time(app, "--for", given_.flow.length, "Stop after this time", kShortestTime);
     auto* messages = app.add_option("--messages", given_.flow.messages, "Stop after so many messages")
                          ->check(CLI::Range(1, 1'000'000'000));
     if (defaults_.is_ping_pong) {
@@ -101,8 +85,9 @@ class FlowOptions {
 
 class FlowsProgram {
  public:
-  explicit FlowsProgram(CLI::App& app)
-      : streams_{*app.add_subcommand("stream", "Tagged, ordered messages into posted receives"),
+  FlowsProgram(CLI::App& app, Arguments arguments)
+      : arguments_{std::move(arguments)},
+        streams_{*app.add_subcommand("stream", "Tagged, ordered messages into posted receives"),
                  {.message_size = 64 * kKiB},
                  plan_},
         ping_pongs_{*app.add_subcommand("pingpong", "Each message is answered by one of the same size"),
@@ -124,46 +109,47 @@ class FlowsProgram {
     app.add_option("-p,--provider", plan_.provider, "The libfabric provider")->capture_default_str();
     add_remote_shell_option(app, plan_.remote_shell);
     app.add_option("--at", commands_, "Run a shell command here at that time, after any earlier one has ended")
-        ->transform(time_with_unit().application_index(0))
-        ->check(CLI::Range(0.0, kLongestSeconds).application_index(0).description(""))
+        ->transform(quantity_within(Bounds::of_time({})).application_index(0))
         ->allow_extra_args(false)
         ->type_name("TIME COMMAND");
     app.add_flag("--cold", plan_.starts_cold, "Let no message pass between endpoints before the start");
     app.add_flag("--check", plan_.checks_data, "Check every byte; order and lengths are always checked");
     app.add_flag("--yield", plan_.yields, "Offer the CPU between polls, for when processes outnumber cores");
     add_size(app, "--receive-buffer", plan_.receive_buffer, "Limit the provider's UDP sockets as this rmem_max would");
-    add_time(app, "--timeout", plan_.timeout, "Fail if the flows take longer (60 s)", kShortestSeconds);
+    add_time(app, "--timeout", plan_.timeout, "Fail if the flows take longer (60 s)", kShortestTime);
     add_time(app, "--skip", skip_, "Leave the time before this out of rates, stalls and percentiles");
-    add_time(app, "--timeline", timeline_step_, "Print each flow's MB/s in steps of this length", kShortestSeconds);
+    add_time(app, "--timeline", timeline_step_, "Print each flow's MB/s in steps of this length", kShortestTime);
     app.add_flag("--counters", prints_counters_, "Print uet's counters, summed over senders and over receivers");
     app.add_option(Worker::kHostOption, worker_host_)->group("");
   }
 
-  const std::string& worker_host() const noexcept { return worker_host_; }
-
-  void run(const std::vector<std::string>& arguments) {
+  int run() {
     complete_plan();
-    if (!worker_host_.empty()) return Worker{plan_, worker_host_, channel_to_starter()}.run();
-    const Results results = coordinate(plan_, arguments);
+    if (worker_host_.empty()) return play_part("", [this] { print(coordinate(plan_, arguments_)); });
+    return play_part(" (on " + worker_host_ + ")", [this] { Worker{plan_, worker_host_, channel_to_starter()}.run(); });
+  }
+
+ private:
+  void print(const Results& results) const {
     std::cout << std::fixed << std::setprecision(2);
     print_figures(std::cout, plan_, results, skip_);
     if (prints_counters_) print_counters(std::cout, plan_, results);
     if (timeline_step_) print_timeline(std::cout, plan_, results, *timeline_step_);
   }
 
- private:
   void complete_plan() {
-    for (const auto& [seconds, line] : commands_) plan_.commands.push_back({from_seconds(seconds), line});
+    for (const auto& [time, line] : commands_) plan_.commands.push_back({Duration{time}, line});
     std::ranges::stable_sort(plan_.commands, {}, &Command::time);
     for (Flow& flow : plan_.flows) {
       if (!flow.messages && !flow.length && plan_.commands.empty()) flow.length = 1s;
     }
   }
 
+  Arguments arguments_;
   Plan plan_;
   FlowOptions streams_;
   FlowOptions ping_pongs_;
-  std::vector<std::pair<double, std::string>> commands_;
+  std::vector<std::pair<Duration::rep, std::string>> commands_;
   Duration skip_{};
   std::optional<Duration> timeline_step_;
   bool prints_counters_ = false;
@@ -174,17 +160,5 @@ class FlowsProgram {
 }  // namespace uet::bench::flows
 
 int main(int argc, char** argv) {
-  std::string place;
-  try {
-    CLI::App app;
-    uet::bench::flows::FlowsProgram program{app};
-    if (const std::optional<int> status = uet::bench::parse_command_line(app, argc, argv)) return *status;
-    if (!program.worker_host().empty()) place = " (on " + program.worker_host() + ")";
-    std::signal(SIGPIPE, SIG_IGN);
-    program.run({argv + 1, argv + argc});
-    return EXIT_SUCCESS;
-  } catch (const std::exception& error) {
-    std::cerr << program_invocation_short_name + place + ": " + error.what() + '\n';
-    return EXIT_FAILURE;
-  }
+  return uet::run_tool<uet::bench::flows::FlowsProgram>(argc, argv, uet::bench::Arguments{argv + 1, argv + argc});
 }

@@ -4,8 +4,8 @@
 
 #include <fstream>
 
-#include "sim/tools/command_line.hpp"
 #include "sim/tools/json_report.hpp"
+#include "sim/tools/options.hpp"
 #include "sim/tools/svg_report.hpp"
 
 namespace uet::sim {
@@ -264,4 +264,4 @@ class Simulator {
 }  // namespace
 }  // namespace uet::sim
 
-int main(int argc, char** argv) { return uet::sim::run_tool<uet::sim::Simulator>(argc, argv); }
+int main(int argc, char** argv) { return uet::run_tool<uet::sim::Simulator>(argc, argv); }

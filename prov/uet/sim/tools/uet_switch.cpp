@@ -5,8 +5,8 @@
 
 #include <csignal>
 
-#include "sim/tools/command_line.hpp"
 #include "sim/tools/control_socket.hpp"
+#include "sim/tools/options.hpp"
 #include "sim/tools/packet_socket.hpp"
 #include "util/background_thread.hpp"
 #include "util/wait.hpp"
@@ -190,4 +190,4 @@ class Switch {
 }  // namespace
 }  // namespace uet::sim
 
-int main(int argc, char** argv) { return uet::sim::run_tool<uet::sim::Switch>(argc, argv); }
+int main(int argc, char** argv) { return uet::run_tool<uet::sim::Switch>(argc, argv); }

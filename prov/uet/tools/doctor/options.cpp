@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <array>
 
+#include "tools/common/bounds.hpp"
 #include "tools/common/environment.hpp"
 #include "tools/doctor/report.hpp"
-#include "util/quantity.hpp"
 
 namespace uet::doctor {
 
@@ -31,17 +31,16 @@ The exit status is 0 if there is no problem, 1 if there is one, and 2 after a wr
 
 namespace {
 
-std::uint64_t quantity_in(const char* option, const Dimension& dimension, std::uint64_t least, std::uint64_t most) {
-  const auto value = parse_quantity(optarg, dimension);
-  if (value && *value >= least && *value <= most) return *value;
-  throw UsageError{text(option, " takes ", format_quantity(least, dimension), " to ", format_quantity(most, dimension),
-                        ", not '", optarg, "'")};
+std::uint64_t quantity_in(const char* option, const Bounds& bounds) try {
+  return bounds.read(optarg);
+} catch (const std::invalid_argument& error) {
+  throw std::invalid_argument{text(option, ": ", error.what())};
 }
 
 void take_peer(Options& options, std::span<char*> words) {
-  if (words.size() > 1) throw UsageError{"expected one peer at most"};
+  if (words.size() > 1) throw std::invalid_argument{"expected one peer at most"};
   if (words.empty()) {
-    if (options.mode == Mode::kConnect) throw UsageError{"--connect needs a peer"};
+    if (options.mode == Mode::kConnect) throw std::invalid_argument{"--connect needs a peer"};
     return;
   }
   options.peer = words.front();
@@ -50,10 +49,11 @@ void take_peer(Options& options, std::span<char*> words) {
     return std::isalnum(letter) != 0 || std::string_view{".-_:@%"}.find(static_cast<char>(letter)) != std::string::npos;
   };
   if (options.peer.empty() || options.peer.starts_with('-') || !std::ranges::all_of(options.peer, is_plain)) {
-    throw UsageError{"'" + options.peer + "' is not a host's name or address"};
+    throw std::invalid_argument{"'" + options.peer + "' is not a host's name or address"};
   }
   if (options.mode == Mode::kHost) options.mode = Mode::kLead;
-  if (options.mode != Mode::kLead && options.mode != Mode::kConnect) throw UsageError{"--listen takes no peer"};
+  if (options.mode != Mode::kLead && options.mode != Mode::kConnect)
+    throw std::invalid_argument{"--listen takes no peer"};
 }
 
 }  // namespace
@@ -71,14 +71,15 @@ Options parse_options(int argc, char** argv) {
   Options options;
   if (const auto shell = variable("UET_RSH"); shell && !shell->empty()) options.remote_shell = *shell;
   const auto choose = [&](Mode mode) {
-    if (options.mode != Mode::kHost && options.mode != mode) throw UsageError{"give --listen or --connect, not both"};
+    if (options.mode != Mode::kHost && options.mode != mode)
+      throw std::invalid_argument{"give --listen or --connect, not both"};
     options.mode = mode;
   };
   for (int letter = 0; (letter = ::getopt_long(argc, argv, ":h", kOptions.data(), nullptr)) != -1;) {
     switch (letter) {
       case 'r':
         options.remote_shell = optarg;
-        if (options.remote_shell.empty()) throw UsageError{"--rsh needs a command"};
+        if (options.remote_shell.empty()) throw std::invalid_argument{"--rsh needs a command"};
         break;
       case 'l':
         choose(Mode::kListen);
@@ -90,22 +91,21 @@ Options parse_options(int argc, char** argv) {
         choose(Mode::kFollow);
         break;
       case 'p':
-        options.port = static_cast<std::uint16_t>(quantity_in("--port", kCount, 1, UINT16_MAX));
+        options.port = static_cast<std::uint16_t>(quantity_in("--port", {&kCount, 1, UINT16_MAX}));
         break;
       case 't':
-        options.time_limit =
-            Duration{quantity_in("--timeout", kNanoseconds, Duration{1s}.count(), Duration{1h}.count())};
+        options.time_limit = Duration{quantity_in("--timeout", Bounds::of_time(1s, 1h))};
         break;
       case 'h':
         return {.mode = Mode::kHelp};
       case 'v':
         return {.mode = Mode::kVersion};
       case ':':
-        throw UsageError{text(argv[optind - 1], " needs a value")};
+        throw std::invalid_argument{text(argv[optind - 1], " needs a value")};
       default:
-        throw UsageError{optopt != 0 && !std::string_view{argv[optind - 1]}.starts_with("--")
-                             ? text("unknown option -", static_cast<char>(optopt))
-                             : text("unknown option ", argv[optind - 1])};
+        throw std::invalid_argument{optopt != 0 && !std::string_view{argv[optind - 1]}.starts_with("--")
+                                        ? text("unknown option -", static_cast<char>(optopt))
+                                        : text("unknown option ", argv[optind - 1])};
     }
   }
   take_peer(options, {argv + optind, argv + argc});

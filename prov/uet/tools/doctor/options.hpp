@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <stdexcept>
 #include <string>
 
 #include "util/time.hpp"
@@ -18,14 +17,9 @@ struct Options {
   Duration time_limit = 2min;
 };
 
-class UsageError : public std::runtime_error {
- public:
-  using runtime_error::runtime_error;
-};
-
 extern const char* const kUsage;
 
-/// Throws UsageError.
+/// Throws std::invalid_argument.
 Options parse_options(int argc, char** argv);
 
 }  // namespace uet::doctor

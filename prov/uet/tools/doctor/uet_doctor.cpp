@@ -4,6 +4,7 @@
 #include <random>
 
 #include "net/socket_address.hpp"
+#include "tools/common/exit_status.hpp"
 #include "tools/common/peer_process.hpp"
 #include "tools/doctor/host_checks.hpp"
 #include "tools/doctor/options.hpp"
@@ -13,8 +14,6 @@
 
 namespace uet::doctor {
 namespace {
-
-constexpr int kUsageStatus = 2;
 
 /// Whatever it is waiting for: a remote shell, a caller, or a file system.
 void end_after(Duration limit) {
@@ -160,7 +159,7 @@ class Visit {
 
 int run_doctor(const Options& options) {
   if (options.mode == Mode::kHelp || options.mode == Mode::kVersion) {
-    std::cout << (options.mode == Mode::kHelp ? kUsage : "uet-doctor " PACKAGE_VERSION "\n");
+    std::cout << (options.mode == Mode::kHelp ? kUsage : version_line() + '\n');
     return EXIT_SUCCESS;
   }
   std::signal(SIGPIPE, SIG_IGN);
@@ -174,13 +173,5 @@ int run_doctor(const Options& options) {
 }  // namespace uet::doctor
 
 int main(int argc, char** argv) {
-  try {
-    return uet::doctor::run_doctor(uet::doctor::parse_options(argc, argv));
-  } catch (const uet::doctor::UsageError& error) {
-    std::cerr << "uet-doctor: " << error.what() << "; see --help\n";
-    return uet::doctor::kUsageStatus;
-  } catch (const std::exception& error) {
-    std::cerr << "uet-doctor: " << error.what() << '\n';
-    return EXIT_FAILURE;
-  }
+  return uet::exit_status_of([&] { return uet::doctor::run_doctor(uet::doctor::parse_options(argc, argv)); });
 }

@@ -4,7 +4,7 @@
 #include <clocale>
 #include <thread>
 
-#include "sim/tools/command_line.hpp"
+#include "tools/common/command_line.hpp"
 #include "tools/common/descriptor_limit.hpp"
 #include "tools/stat/exports.hpp"
 #include "tools/stat/survey.hpp"
@@ -26,19 +26,6 @@ std::string as_screen(std::vector<std::string> lines, const winsize& window) {
   return screen + "\033[J\033[?7h";
 }
 
-/// A bare number is seconds, as for top and watch.
-void add_wait(CLI::App& app, const std::string& name, Duration& target, Duration least, const std::string& help) {
-  sim::add_parsed(app, name, "TIME", help, [&target, least](const std::string& text) {
-    const std::uint64_t shortest = least.count();
-    const std::uint64_t value = parse_quantity(text, kNanoseconds).value_or(0);
-    if (value < shortest || value > std::uint64_t{Duration{24h}.count()}) {
-      throw std::invalid_argument{"expected a time from " + format_quantity(shortest, kNanoseconds) + " to 24h, not '" +
-                                  text + "'"};
-    }
-    target = Duration{value};
-  });
-}
-
 class StatTool {
  public:
   explicit StatTool(CLI::App& app) {
@@ -52,14 +39,15 @@ class StatTool {
     app.add_flag("--paths", paths_, "Also each peer, and each source port towards it");
     auto* counters = app.add_flag("-c,--counters", all_counters_, "Under each row, all its counters that are not zero");
     auto* watch = app.add_flag("-w,--watch", watch_, "Refresh until interrupted, and show rates");
-    add_wait(app, "-i,--interval", interval_, 50ms, "The time between refreshes (1s); implies --watch");
+    add_time_within(app, "-i,--interval", interval_, Bounds::of_time(50ms),
+                    "The time between refreshes (1s); implies --watch");
     app.add_option("-n,--count", count_, "End after this many refreshes; implies --watch")
         ->type_name("N")
         ->check(CLI::Range(1, INT_MAX).description(""));
     auto* json = app.add_flag("--json", json_, "Print JSON, on one line for each refresh")->excludes(counters);
     app.add_flag("--prometheus", prometheus_, "Print metrics in Prometheus's text format")
         ->excludes(json, counters, watch, "--interval", "--count");
-    add_wait(app, "--timeout", timeout_, 10ms, "How long to wait for the jobs to answer (2s)");
+    add_time_within(app, "--timeout", timeout_, Bounds::of_time(10ms), "How long to wait for the jobs to answer (2s)");
     app.final_callback([&] { watch_ = watch_ || app.count("--interval") + app.count("--count") > 0; });
   }
 
@@ -134,4 +122,4 @@ class StatTool {
 }  // namespace
 }  // namespace uet::stat
 
-int main(int argc, char** argv) { return uet::sim::run_tool<uet::stat::StatTool>(argc, argv); }
+int main(int argc, char** argv) { return uet::run_tool<uet::stat::StatTool>(argc, argv); }

@@ -16,8 +16,7 @@ class Scenario {
     app.add_option("--release", release_command_, "The command that lets the withheld packet through");
     app.add_option("--count", count_, "Unexpected messages, or rounds of closing")->check(CLI::PositiveNumber);
     app.add_option("--size", size_, "The size of an unexpected message")
-        ->transform(size_with_unit())
-        ->check(CLI::Range(std::size_t{1}, kMiB));
+        ->transform(quantity_within({&kBytes, 1, kMiB}));
   }
 
   void run(Pair& pair) const { scenarios_.at(name_)(pair); }

@@ -1,31 +1,12 @@
 // What the command lines of uet-sim and uet-switch share.
 #pragma once
 
-#include <CLI/CLI.hpp>
-#include <boost/algorithm/string/trim.hpp>
-#include <iostream>
-
 #include "sim/change.hpp"
 #include "sim/port.hpp"
+#include "tools/common/command_line.hpp"
 #include "util/choice.hpp"
 
 namespace uet::sim {
-
-inline constexpr int kExitUsage = 2;
-
-/// An option whose text goes to `take`, which may throw std::invalid_argument.
-inline CLI::Option* add_parsed(CLI::App& app, const std::string& name, const std::string& type, const std::string& help,
-                               const std::function<void(const std::string&)>& take) {
-  const auto take_all = [=](const CLI::results_t& texts) {
-    try {
-      for (const std::string& text : texts) take(boost::trim_copy(text));
-    } catch (const std::invalid_argument& error) {
-      throw CLI::ValidationError{name, error.what()};
-    }
-    return true;
-  };
-  return app.add_option(name, take_all, help)->type_name(type);
-}
 
 inline void add_size(CLI::App& app, const std::string& name, auto& target, const std::string& help) {
   add_parsed(app, name, "SIZE", help, [&](const std::string& text) { target = read_quantity(text, kBytes); });
@@ -103,34 +84,6 @@ CLI::Option* add_choice(CLI::App& app, const std::string& name, auto& target,
     if (!value) throw std::invalid_argument{"expected " + names + ", not '" + text + "'"};
     target = *value;
   });
-}
-
-/// The `main` of a tool. `Tool` declares its options in a constructor that takes the CLI::App, and has `int run()`.
-template <class Tool>
-int run_tool(int argc, char** argv) noexcept {
-  const auto fail = [](const std::exception& error, int status) {
-    std::cerr << program_invocation_short_name << ": " << error.what()
-              << (status == kExitUsage ? "; see --help\n" : "\n");
-    return status;
-  };
-  try {
-    CLI::App app{"", program_invocation_short_name};
-    app.set_version_flag("--version", app.get_name() + " " PACKAGE_VERSION);
-    app.get_formatter()->column_width(34);
-    Tool tool{app};
-    try {
-      app.parse(argc, argv);
-    } catch (const CLI::Success& request) {
-      return app.exit(request);
-    }
-    return tool.run();
-  } catch (const CLI::ParseError& error) {
-    return fail(error, kExitUsage);
-  } catch (const std::invalid_argument& error) {
-    return fail(error, kExitUsage);
-  } catch (const std::exception& error) {
-    return fail(error, EXIT_FAILURE);
-  }
 }
 
 }  // namespace uet::sim
