@@ -1,7 +1,6 @@
 #include "bench/compare/referee.hpp"
 
-#include <ctime>
-
+#include "bench/cpu_time.hpp"
 #include "util/quantity.hpp"
 
 namespace uet::bench::compare {
@@ -9,12 +8,6 @@ namespace {
 
 /// The other process has given up on this step.
 struct Abandoned : std::exception {};
-
-Duration process_cpu_time() {
-  timespec time{};
-  check_errno(::clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &time), "clock_gettime");
-  return std::chrono::seconds{time.tv_sec} + Duration{time.tv_nsec};
-}
 
 }  // namespace
 
@@ -57,14 +50,14 @@ void Referee::start() {
     look_around();
   }
   polled(true);
-  cpu_at_start_ = process_cpu_time();
+  cpu_at_start_ = cpu_time(CLOCK_PROCESS_CPUTIME_ID);
   if (!is_leader_) channel_.send(Notice{.is_ready = true});
   started_ = last_lap_ = std::chrono::steady_clock::now();
 }
 
 void Referee::stop() {
   ours_.elapsed = std::chrono::steady_clock::now() - started_;
-  ours_.cpu_time = process_cpu_time() - cpu_at_start_;
+  ours_.cpu_time = cpu_time(CLOCK_PROCESS_CPUTIME_ID) - cpu_at_start_;
 }
 
 void Referee::look_around() {

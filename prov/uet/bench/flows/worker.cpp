@@ -1,5 +1,6 @@
 #include "bench/flows/worker.hpp"
 
+#include "bench/cpu_time.hpp"
 #include "bench/cpus.hpp"
 #include "bench/flows/fabric_link.hpp"
 #include "bench/flows/socket_link.hpp"
@@ -26,12 +27,6 @@ int largest_receive_buffer() {
   int largest = 0;
   for (const int socket : udp_sockets()) largest = std::max(largest, receive_buffer_of(socket));
   return largest;
-}
-
-Duration thread_cpu_time() {
-  timespec time{};
-  check_errno(clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time), "clock_gettime");
-  return std::chrono::seconds{time.tv_sec} + Duration{time.tv_nsec};
 }
 
 }  // namespace
@@ -143,15 +138,15 @@ void Worker::play() {
   const Time origin = std::chrono::steady_clock::now() + wait;
   if (std::chrono::abs(wait) > kLargestClockOffset) throw std::runtime_error{"the hosts' clocks differ too much"};
   const Time began = std::chrono::steady_clock::now();
-  const Duration cpu_time_before = thread_cpu_time();
+  const Duration cpu_time_before = cpu_time(CLOCK_THREAD_CPUTIME_ID);
   bool commands_have_ended = false;
   poll_until("the flows did not finish", [&] {
     if (has_word()) commands_have_ended = channel_.receive<bool>();
     const auto step = [&](FlowEnd& end) { return end.step(origin, commands_have_ended); };
     return std::ranges::count_if(ends_, step) == std::ssize(ends_) && commands_have_ended;
   });
-  cpu_share_ =
-      std::chrono::duration<double>{thread_cpu_time() - cpu_time_before} / (std::chrono::steady_clock::now() - began);
+  cpu_share_ = std::chrono::duration<double>{cpu_time(CLOCK_THREAD_CPUTIME_ID) - cpu_time_before} /
+               (std::chrono::steady_clock::now() - began);
 }
 
 void Worker::send_results() {

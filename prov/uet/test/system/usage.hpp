@@ -5,19 +5,12 @@
 #include <malloc.h>
 #include <sys/resource.h>
 
-#include <ctime>
 #include <fstream>
 
 #include "test/system/claims.hpp"
 #include "util/file_descriptor.hpp"
 
 namespace uet::bench {
-
-inline Duration cpu_time(clockid_t clock) {
-  timespec time{};
-  check_errno(::clock_gettime(clock, &time), "clock_gettime");
-  return std::chrono::seconds{time.tv_sec} + std::chrono::nanoseconds{time.tv_nsec};
-}
 
 /// A figure of /proc/self/status that is given in KiB, such as "VmRSS:".
 inline std::size_t memory_kib(std::string_view label) {

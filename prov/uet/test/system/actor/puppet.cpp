@@ -6,6 +6,7 @@
 #include <iostream>
 #include <sstream>
 
+#include "bench/cpu_time.hpp"
 #include "test/system/actor/node.hpp"
 #include "test/system/actor/roles.hpp"
 #include "test/system/usage.hpp"

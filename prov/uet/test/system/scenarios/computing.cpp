@@ -2,6 +2,7 @@
 #include <thread>
 
 #include "bench/counter_report.hpp"
+#include "bench/cpu_time.hpp"
 #include "bench/pattern.hpp"
 #include "test/system/scenarios/scenario.hpp"
 #include "test/system/usage.hpp"
