@@ -1,19 +1,12 @@
 #!/bin/bash
 # uet-bench runs every kind of cell with intact data, tells what a contender cannot do from what fails, and refuses bad
 # usage. remake-figures puts its results into a page.
+source "${0%/*}/exits.sh"
 source "${0%/*}/common.sh"
 
 bench() { uet-bench host2 --rounds "${rounds-1}" --seconds 0.001 --window 8 --benchmark_out=json "$@"; }
 turns() { jq "[.benchmarks[] | select($1)] | length" json; }
 measured='.figure > 0 and .iterations > 0 and .cpu_ns_per_operation > 0'
-
-# exits_with STATUS MESSAGE COMMAND...
-exits_with() {
-  local status=0
-  "${@:3}" >output 2>&1 || status=$?
-  grep -F -- "$2" output || fail "no '$2' in: $(<output)"
-  expect "the status of ${*:3}" "$status == $1"
-}
 
 bench --check -p uet -m latency,rate -s 8-2KiB -o tagged,msg,write,read,atomic,fetch -v plain,both-ways,blocking/peers:3
 expect 'every operation was measured' "$(turns "$measured") == 36"
@@ -51,14 +44,14 @@ grep -F '>Rate, 8 B<' manual/plots/headline.svg
 
 # Bare sockets repair nothing: after a loss, a stream's bytes land in the wrong place and a ping-pong stops.
 firewall host2 'udp length > 5000 numgen inc mod 1000 0 drop' 'udp length 208 drop'
-exits_with 1 'is wrong at byte' bench --check -p bare-udp -c rate/4000/window:256,latency/8
+expect_exit 1 'is wrong at byte' bench --check -p bare-udp -c rate/4000/window:256,latency/8
 expect 'the next cell ran' "$(turns "$measured") == 1"
-exits_with 1 'nothing completed' bench -p bare-udp -c latency/200 --timeout 0.1
+expect_exit 1 'nothing completed' bench -p bare-udp -c latency/200 --timeout 0.1
 
-exits_with 1 "cannot use provider 'absent'" uet-bench host2 --providers uet,absent
-exits_with 2 "unknown word 'sideways'" uet-bench host2 --cells rate/8/sideways
-exits_with 2 "not '2gib'" uet-bench host2 --sizes 2GiB
+expect_exit 1 "cannot use provider 'absent'" uet-bench host2 --providers uet,absent
+expect_exit 2 "unknown word 'sideways'" uet-bench host2 --cells rate/8/sideways
+expect_exit 2 "not '2gib'" uet-bench host2 --sizes 2GiB
 for tool in uet-bench uet-flows uet-stream; do
-  exits_with 0 "$tool " "$tool" --version
-  exits_with 2 --help "$tool" --nonsense
+  "$tool" --version | grep "^$tool "
+  expect_exit 2 --help "$tool" --nonsense
 done

@@ -1,5 +1,6 @@
 #!/bin/bash
 # uet-flows carries and accounts for every kind of flow over each provider, and refuses what it cannot do.
+source "${0%/*}/exits.sh"
 source "${0%/*}/common.sh"
 
 for provider in uet tcp 'udp;ofi_rxd'; do
@@ -19,15 +20,12 @@ for provider in uet tcp 'udp;ofi_rxd'; do
     "$(awk '$1 == "timeline" { sum += $6 } END { printf "%.0f", 10 * sum }' report) == (20 << 16) / 100000"
 done
 
-# refused MESSAGE ARGUMENT...
-refused() {
-  if uet-flows "${@:2}" 2>refusal; then fail "uet-flows accepted ${*:2}"; fi
-  grep -F -- "$1" refusal || fail "uet-flows ${*:2}: $(<refusal)"
-}
-refused 'needs two endpoints' stream host1 host1
-refused 'expected HOST or HOST/NAME' stream host1 'two words'
-refused 'lower --window' stream host1 host2 --size 1 --window 1MiB
-refused "congestion control 'absent'" stream host1 host2 --socket absent
-refused 'this command failed' --at 0 false stream host1 host2
-refused 'had no effect' --provider tcp --receive-buffer 64KiB stream host1 host2
-refused 'within --timeout' --cold --timeout 100ms stream host1 host2 --start 1000s
+expect_exit 2 'needs two endpoints' uet-flows stream host1 host1
+expect_exit 2 'expected HOST or HOST/NAME' uet-flows stream host1 'two words'
+expect_exit 2 'to 1GiB' uet-flows stream host1 host2 --size 2GiB
+expect_exit 2 --at uet-flows --at soon true stream host1 host2
+expect_exit 1 'lower --window' uet-flows stream host1 host2 --size 1 --window 1MiB
+expect_exit 1 "congestion control 'absent'" uet-flows stream host1 host2 --socket absent
+expect_exit 1 'this command failed' uet-flows --at 0 false stream host1 host2
+expect_exit 1 'had no effect' uet-flows --provider tcp --receive-buffer 64KiB stream host1 host2
+expect_exit 1 'within --timeout' uet-flows --cold --timeout 100ms stream host1 host2 --start 1000s
