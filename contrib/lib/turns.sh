@@ -4,12 +4,9 @@
 # The caller sets $pattern, $rounds, ${providers[@]} and the directory $scratch, and defines
 # print_figure TITLE LABEL [NOTE]..., which prints a row.
 
-declare -A failed_providers=()
+source "${BASH_SOURCE[0]%/*}/die.sh"
 
-die() {
-  echo "${0##*/}: $*" >&2
-  exit 2
-}
+declare -A failed_providers=()
 
 calculate() { awk "BEGIN { print ($1) }"; }
 
