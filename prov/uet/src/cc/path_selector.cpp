@@ -9,6 +9,8 @@ constexpr unsigned kEarlyArrivalsPerBonus = 4;
 /// Spreads the trials evenly but with no period, which could fall on the same burst of every round.
 constexpr std::uint32_t kGoldenStep = 0x9E37'79B9;
 constexpr Duration kLongestRest = 200ms;
+/// Longer rests also take good paths out after a passing queue, and their packets then go to a bad one.
+constexpr int kLatenessPerRest = 4;
 constexpr int kMostFailures = 8;
 constexpr int kFailuresPerTimeout = 2;
 
@@ -38,7 +40,7 @@ void PathSelector::on_arrival(net::Entropy entropy, bool leads, Time sent, Durat
   if (!leads || !sprays_) return;
   // Any stricter, and all bursts would flock to the emptiest path, and then on to the next.
   if (lateness(sent) > rtt) {
-    taken.rests_until = std::max(taken.rests_until, now + std::min(lateness(sent), kLongestRest));
+    taken.rests_until = std::max(taken.rests_until, now + std::min(lateness(sent) / kLatenessPerRest, kLongestRest));
   } else if (now >= taken.rests_until) {
     earned_.push_back(entropy);
     // Otherwise a path that few entropy values hash to would stay half empty, and the others would overflow.
