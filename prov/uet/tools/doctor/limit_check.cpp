@@ -31,7 +31,7 @@ void check_buffer(const char* kind, int option, const char* sysctl, int asked, c
 
 void check_descriptors(unsigned entropy_ports, Findings& findings) {
   // The standard streams, and what a domain and an endpoint take besides the ports.
-  constexpr unsigned kBeyondPorts = 3 + 3;
+  constexpr unsigned kBeyondPorts = 3 + 4;
   constexpr unsigned kForTheApplication = 512;
   rlimit limit{};
   check_errno(::getrlimit(RLIMIT_NOFILE, &limit), "getrlimit");
