@@ -1,2 +1,2 @@
 #!/bin/sh
-exec autoreconf -fi "$(dirname "$0")"
+cd "$(dirname "$0")" && mkdir -p config && exec autoreconf -fi

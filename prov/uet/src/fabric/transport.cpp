@@ -163,7 +163,16 @@ void Transport::stop(Side& side) noexcept {
   side.leave(driver_ ? &*driver_ : nullptr);
 }
 
+/// MPI libraries drop an error's text, and Open MPI 4 crashes on the entry of a lost send.
+void Transport::tell_first_failure(const net::Address& peer, ses::Status status) noexcept {
+  if (std::exchange(has_told_failure_, true)) return;
+  guard<int>([&] { tell_user(about_peer(peer, domain_.name(), outcome_of(status).cause)); });
+}
+
 void Transport::complete(const ses::Completion& completion) noexcept {
+  if (completion.status != ses::Status::kOk && outcome_of(completion.status).fi_errno == FI_ETIMEDOUT) [[unlikely]] {
+    tell_first_failure(completion.peer, completion.status);
+  }
   const Receipt* receipt = receipt_of(completion.cookie);
   const Counter* counted = receipt ? receipt->counter.get() : nullptr;
   if (completion.cookie.flags & FI_RECV) {
@@ -178,6 +187,7 @@ void Transport::complete(const ses::Completion& completion) noexcept {
 
 void Transport::lost_send(const net::Address& peer, bool tagged, ses::Status status) noexcept {
   if (transmitters_.empty()) return warn(peer, "a send was still undelivered when the endpoint closed");
+  tell_first_failure(peer, status);
   transmitters_.front()->report(
       ses::Completion{.cookie = {.flags = FI_SEND | (tagged ? FI_TAGGED : FI_MSG)}, .status = status, .peer = peer});
 }

@@ -43,6 +43,7 @@ class Transport final : private Driver::Client {
   void stop(Side& side) noexcept;
   void start_driver(SharedReceives* shared);
   void stop_driver() noexcept;
+  void tell_first_failure(const net::Address& peer, ses::Status status) noexcept;
   std::unique_lock<std::mutex> pause() { return driver_ ? driver_->pause() : std::unique_lock<std::mutex>{}; }
   fi_addr_t source_of(const net::Address& peer) noexcept { return sources_ ? sources_->find(peer) : FI_ADDR_NOTAVAIL; }
 
@@ -69,6 +70,7 @@ class Transport final : private Driver::Client {
   std::vector<ses::RemoteAccess> unreported_;  ///< With CQ data for contexts that are not enabled.
   std::optional<SourceCache> sources_;
   bool stranger_is_error_;
+  bool has_told_failure_ = false;
 
   /// Open from the start, so that the name is real, until the driver takes it.
   std::unique_ptr<net::Datapath> datapath_;

@@ -148,7 +148,7 @@ TEST_F(Fork, AChildNeitherShowsNorSumsUpItsParentsEndpoints) {
   }));
   parents.reset();
   EXPECT_THAT(testing::internal::GetCapturedStderr(),
-              testing::MatchesRegex("uet summary: [^\n]* posted_receives=1\nuet summary: [^\n]*udp\n"));
+              testing::MatchesRegex("uet summary: [^\n]* posted_receives=1\nuet summary: [^\n]*(udp|xdp_queues=1)\n"));
 }
 
 TEST_F(Fork, AChildDoesNotKeepItsParentsPort) {

@@ -1,6 +1,6 @@
 #!/bin/bash
 # uet-mpirun finds an installed provider, passes arguments on unchanged, and refuses an MPI that cannot use uet.
-# A wrong setting stops a job that uses uet, and no other.
+# A wrong setting stops a job that uses uet, and no other. A job that a firewall stops is told why.
 source "${0%/*}/exits.sh"
 source "${0%/*}/common.sh"
 source "${0%/*}/../../../../contrib/lib/mpis.sh"
@@ -36,3 +36,11 @@ run_four_ranks host1:2,host2:2 --mca mtl_ofi_provider_include 'tcp;ofi_rxm' \
   --mca btl self,vader env "${settings[@]}" FI_PROVIDER=tcp ./app 2>&1 | tee output
 expect 'a job on tcp passed' "$(grep -cx 'rank passed' output) == 4"
 if grep FI_UET output; then fail 'a job on tcp was told of a setting of uet'; fi
+
+unset FI_UET_LINGER
+firewall host2 'meta l4proto udp counter name requests drop'
+if FI_UET_PEER_TIMEOUT=1s run_four_ranks host1:2,host2:2 env "${settings[@]}" ./app 2>complaints; then
+  fail 'a job passed the firewall'
+fi
+expect 'the firewall dropped packets' "$(firewall_counter host2 requests packets) > 0"
+grep -E '^uet on host[12]: .*FI_UET_PEER_TIMEOUT' complaints

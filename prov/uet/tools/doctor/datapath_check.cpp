@@ -76,7 +76,8 @@ void check_trim_privilege(const net::TrafficClasses& classes, const net::Ip& ip,
 void check_datapaths(const fabric::Settings& settings, const net::Interface& interface, Findings& findings) {
   if (const auto refusal = refusal_of([] { open_an_endpoint("udp"); })) {
     return findings.problem("endpoint", "none can be opened: " + *refusal,
-                            "Each needs a free port of FI_UET_PORT_RANGE, and descriptors under ulimit -n. "
+                            "Each needs a free port of FI_UET_PORT_RANGE, from 1024 up unless you are root, and "
+                            "descriptors under ulimit -n. "
                             "FI_LOG_LEVEL=info makes a job tell more.");
   }
   findings.ok("endpoint", "one opens on " + interface.name);

@@ -79,7 +79,9 @@ class Table {
         const std::string padding(widths[i] - row.cells[i].size(), ' ');
         line += (i == 0 ? "" : " ") + (i < label_count_ ? row.cells[i] + padding : padding + row.cells[i]);
       }
-      lines.push_back(row.note.empty() ? line : line + ' ' + row.note);
+      // The screen does not wrap, and a row fills most terminals.
+      lines.push_back(row.note.empty() || options_.live ? line : line + ' ' + row.note);
+      if (options_.live && !row.note.empty() && &row != &rows_.front()) lines.push_back("    " + row.note);
       if (!row.counters.empty()) lines.push_back("   " + row.counters);
     }
   }

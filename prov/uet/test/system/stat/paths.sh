@@ -20,7 +20,7 @@ jq -e "($timed_out | map(.source_port)) - $victims == []" seen >/dev/null || fai
 echo "ok: they are among $victims"
 
 uet-stat --paths --interval 500ms --count 1 | tee table
-grep -qE 'eth0/udp +1 +[0-9.]+[kM]B .*paths failing' table || fail 'the live view lacks the rate or the note'
+grep -A1 -E 'eth0/udp +1 +[0-9.]+[kM]B ' table | grep 'paths failing' || fail 'the live view lacks the rate or the note'
 
 lab on leaf2 nft delete table inet test
 await_shown 'they recover' "$stream_peer.paths | length > 20 and all(.counters.failing == 0 or (.source_port | IN(${victims}[]) | not))"
