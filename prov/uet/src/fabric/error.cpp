@@ -1,14 +1,12 @@
 #include "fabric/error.hpp"
 
-#include <sys/utsname.h>
-
-#include <algorithm>
 #include <array>
 #include <atomic>
 #include <cstdio>
 #include <system_error>
 
 #include "fabric/provider.hpp"
+#include "util/terminal.hpp"
 
 namespace uet::fabric {
 namespace {
@@ -44,14 +42,8 @@ void decline(const std::string& reason, Origin origin) {
 
 void tell_user(const std::string& message) {
   if (!is_first_mention(message)) return;
-  // It may quote a value, whose control characters are not for the terminal.
-  std::string line = message;
-  std::ranges::replace_if(
-      line, [](unsigned char character) { return character < ' ' || character == '\x7f'; }, '?');
   // A launcher merges the output of many hosts.
-  utsname host{};
-  uname(&host);
-  std::fprintf(stderr, "uet on %s: %s\n", host.nodename, line.c_str());
+  std::fprintf(stderr, "uet on %s: %s\n", host_name().c_str(), without_control_characters(message).c_str());
 }
 
 void refuse_setting(const std::string& reason) {

@@ -78,10 +78,8 @@ void Initiator::find_losses_by_probe(const Sack& sack, std::uint16_t opaque, Tim
 
 void Initiator::declare_lost(Psn psn, Tally::Counter cause, Time now) noexcept {
   Slot& slot = *find(psn);
-  tally_.count(cause);
-  ++tally_.path(slot.entropy).lost;
+  tally_.count_loss(cause, slot.entropy);
   if (cause == &Counters::lost_by_timeout) {
-    ++tally_.path(slot.entropy).lost_by_timeout;
     congestion_.paths.on_timeout(slot.entropy, congestion_.rtt.slow(0), now);
   } else {
     congestion_.paths.on_loss(slot.entropy, congestion_.rtt.slow(0), now);
@@ -95,9 +93,7 @@ void Initiator::on_trim(const wire::View<wire::Nack>& nack, Time now) noexcept {
   Slot* slot = find(psn);
   if (slot == nullptr || slot->state != State::kInFlight || nack[wire::Nack::kRetransmitted] != (slot->sends > 1))
     return;
-  tally_.count(&Counters::lost_by_trim);
-  ++tally_.path(slot->entropy).lost;
-  ++tally_.path(slot->entropy).lost_by_trim;
+  tally_.count_loss(&Counters::lost_by_trim, slot->entropy);
   // It is no progress: nothing vouches for it, and a switch may trim the packet every time.
   last_arrival_ = last_heard_ = now;
   if (congestion_.credit) congestion_.credit->on_heard();
@@ -159,9 +155,7 @@ void Initiator::on_timeout(Time now) noexcept {
     next_timeout_ = now + backoff(retransmit_timeout(), now - last_progress_);
     if (!out_.silence_budget().allows_resend(now - last_progress_ > kFreshTimeouts * retransmit_timeout(), now)) return;
     Slot& oldest = *find(transmissions_.front());
-    tally_.count(&Counters::lost_by_timeout);
-    ++tally_.path(oldest.entropy).lost;
-    ++tally_.path(oldest.entropy).lost_by_timeout;
+    tally_.count_loss(&Counters::lost_by_timeout, oldest.entropy);
     congestion_.paths.on_timeout(oldest.entropy, congestion_.rtt.slow(0), now);
     congestion_.nscc.on_silence(std::exchange(oldest.size, 0));
     requeue(transmissions_.front().psn);

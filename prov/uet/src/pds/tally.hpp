@@ -19,6 +19,14 @@ class Tally {
     ++(peer_.*counter);
     ++(endpoint_.*counter);
   }
+  /// The same, and for the path that the packet took.
+  void count_loss(Counter cause, net::Entropy entropy) noexcept {
+    count(cause);
+    PathCounters& taken = path(entropy);
+    ++taken.lost;
+    if (cause == &Counters::lost_by_timeout) ++taken.lost_by_timeout;
+    if (cause == &Counters::lost_by_trim) ++taken.lost_by_trim;
+  }
   CommonCounters& peer() noexcept { return peer_; }
   const CommonCounters& peer() const noexcept { return peer_; }
 

@@ -46,10 +46,10 @@ void Outbox::post(const SendRequest& request) {
                     .tag = request.tag,
                     .data = request.data};
   const bool unfenced = !request.fence && fenced_.empty();
-  // While the peer defers, waiting for it is what keeps our copies from piling up.
   const bool is_small = packer_.is_small(envelope);
   const bool worth_a_copy =
       is_small || (payload.size() <= kCopyLimit && packer_.unsent_bytes() < kMostBytesAheadOfCopy);
+  // While the peer defers, waiting for it is what keeps our copies from piling up.
   const bool completes_now = request.completes == Completes::kWhenReusable &&
                              (request.inject || (worth_a_copy && deferred_.empty() && unfenced));
   if (completes_now && unfenced && is_small) {

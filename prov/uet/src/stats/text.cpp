@@ -1,9 +1,8 @@
 #include "stats/text.hpp"
 
-#include <climits>
-
 #include "net/socket_address.hpp"
 #include "stats/board.hpp"
+#include "util/terminal.hpp"
 
 namespace uet::stats {
 namespace {
@@ -46,9 +45,7 @@ void append_values(const core::Inspection& inspection, std::string& text) {
 }
 
 std::string summary_line(const Label& label, const Counters& counters) {
-  std::array<char, HOST_NAME_MAX + 1> host{};
-  gethostname(host.data(), host.size() - 1);
-  std::string line = std::string{"uet summary: host="} + host.data() + " pid=" + std::to_string(getpid()) +
+  std::string line = "uet summary: host=" + host_name() + " pid=" + std::to_string(getpid()) +
                      " address=" + net::to_string(label.address) + " interface=" + label.interface +
                      " datapath=" + label.datapath;
   for (const NamedCounter& named : kNamedCounters) {

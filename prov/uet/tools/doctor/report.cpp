@@ -4,15 +4,10 @@
 #include <array>
 #include <iostream>
 
+#include "util/terminal.hpp"
+
 namespace uet::doctor {
 namespace {
-
-/// Findings quote the environment and the peer, which must not steer the terminal or forge a line.
-std::string printable(std::string line) {
-  std::ranges::replace_if(
-      line, [](unsigned char letter) { return letter < ' ' || letter == 0x7f; }, '?');
-  return line;
-}
 
 std::string counted(unsigned count, const char* noun) { return text(count, ' ', noun, count == 1 ? "" : "s"); }
 
@@ -24,8 +19,8 @@ void Report::print(const std::string& place, const Findings& findings) {
     if (finding.severity == Severity::kWarning) ++warnings_;
     if (finding.severity == Severity::kProblem) ++problems_;
     std::cout << kLabels.at(static_cast<std::size_t>(finding.severity))
-              << printable(text(place, ' ', finding.topic, ": ", finding.fact)) << '\n';
-    if (!finding.remedy.empty()) std::cout << "         -> " << printable(finding.remedy) << '\n';
+              << without_control_characters(text(place, ' ', finding.topic, ": ", finding.fact)) << '\n';
+    if (!finding.remedy.empty()) std::cout << "         -> " << without_control_characters(finding.remedy) << '\n';
   }
   std::cout.flush();
 }

@@ -11,6 +11,7 @@
 #include "tools/doctor/pair_checks.hpp"
 #include "tools/doctor/remote_station.hpp"
 #include "tools/doctor/tcp_channel.hpp"
+#include "util/terminal.hpp"
 
 namespace uet::doctor {
 namespace {
@@ -25,12 +26,6 @@ void end_after(Duration limit) {
   };
   std::signal(SIGALRM, end);
   ::alarm(static_cast<unsigned>(std::chrono::ceil<std::chrono::seconds>(limit).count()));
-}
-
-std::string host_name() {
-  std::array<char, HOST_NAME_MAX + 1> name{};
-  check_errno(::gethostname(name.data(), name.size()), "gethostname");
-  return name.data();
 }
 
 /// Returns this host's end of a path, if it has an interface for one.
