@@ -47,15 +47,39 @@ firewall_counter() { lab on "$1" nft list counter inet test "$2" | sed -nE "s/.*
 # shellcheck disable=SC2034
 readonly is_rud_request='meta l4proto udp @th,64,5 2'
 
-# start_capture FILTER [DUMPCAP_OPTION]...: records the start of each packet on eth0.
-start_capture() {
+# capture_on HOST DUMPCAP_OPTION...: the kernel's buffer and dumpcap's own queue each hold all that a test sends, so that
+# nothing is lost while dumpcap waits for a core.
+capture_on() {
   : >capture.log
-  dumpcap -q -i eth0 -s 160 -f "$1" -w capture.pcapng "${@:2}" 2>capture.log &
+  lab on "$1" dumpcap -q -B 64 -C $((64 << 20)) -N 1000000 "${@:2}" -w capture.pcapng 2>capture.log &
   capture_pid=$!
-  until grep -q '^File:' capture.log; do
+  await_capture grep -q '^File:' capture.log
+}
+
+# start_capture FILTER [DUMPCAP_OPTION]...: records the start of each packet on eth0.
+start_capture() { capture_on host1 -i eth0 -s 160 -f "$@"; }
+
+# await_capture COMMAND...
+await_capture() {
+  until "$@"; do
     kill -0 "$capture_pid" || fail "dumpcap: $(<capture.log)"
     sleep 0.05
   done
+}
+
+# A port on host2 for packets that are not the provider's.
+readonly other_port=5999
+
+has_last_packets() { (($(grep -aoF the-last-packet capture.pcapng | wc -l) == $1)); }
+
+# stop_capture INTERFACE_COUNT: once a marker, and so all before it, has been written.
+stop_capture() {
+  printf the-last-packet >"/dev/udp/host2/$other_port"
+  await_capture has_last_packets "$1"
+  kill "$capture_pid"
+  wait "$capture_pid"
+  cat capture.log
+  expect 'the capture is complete' "$(grep -cE "dropped on interface '.*': [0-9]+/0 " capture.log) == $1"
 }
 
 # captured DISPLAY_FILTER FIELD: that field of each matching packet.

@@ -4,8 +4,7 @@ source "${0%/*}/common.sh"
 
 start_capture udp
 uet-scenario host2 --scenario idle
-kill "$capture_pid"
-wait "$capture_pid"
+stop_capture 1
 
 # opening_with TEXT: a display filter for a RUD request with syn set, whose data follows the PDS and SES headers
 # (12 + 44 B) and comes before the opening trailer (24 B).

@@ -8,33 +8,20 @@ case $1 in
   key) uet-keygen key && export FI_UET_KEY_FILE=$PWD/key ;;
 esac
 export FI_PROVIDER=uet FI_UET_UNEXPECTED_BYTES=256KiB FI_UET_IDLE_TIMEOUT=100ms
-readonly other_port=5999
 
-lab on leaf1 dumpcap -q -f udp -B 64 -i host -i path1 -w capture.pcapng 2>capture.log &
-capture=$!
-until grep -qs '^File:' capture.log; do
-  kill -0 "$capture" || fail "dumpcap: $(<capture.log)"
-  sleep 0.05
-done
-
+capture_on leaf1 -f udp -i host -i path1
 uet-stream host2 --messages 300 --max-size 32KiB
 if [[ $1 == plain ]]; then
   lab on host2 uet-actor soak 1 7 1 host{1,2}:5000 >/dev/null &
   uet-actor soak 1 7 0 host{1,2}:5000 >/dev/null
   wait $!
 fi
-# Text, a DNS question, an NTP request, a CoAP one of a control packet's size, and a marker of the end.
+# Text, a DNS question, an NTP request, and a CoAP one of a control packet's size.
 for other in 'GET / HTTP/1.1\r\n' '\x11\x88\1\0\0\1\0\0\0\0\0\0\4host\0\0\1\0\1' "\x23$(printf '\\0%.0s' {1..47})" \
-  '\x58\1\x12\x34tokenbit\xb3abc' the-last-packet; do
+  '\x58\1\x12\x34tokenbit\xb3abc'; do
   printf %b "$other" | dd iflag=fullblock status=none >"/dev/udp/host2/$other_port"
 done
-until (($(grep -aoF the-last-packet capture.pcapng | wc -l) == 2)); do
-  kill -0 "$capture" || fail "dumpcap: $(<capture.log)"
-  sleep 0.1
-done
-kill "$capture"
-wait "$capture"
-expect 'the capture is complete' "$(grep -cE "dropped on interface '.*': [0-9]+/0 " capture.log) == 2"
+stop_capture 2
 
 tabulate capture.pcapng frame.interface_name udp.dstport udp.length uet.{size,packets,malformed,bad_crc,kind,crc} \
   uet.{bundle.records,bundle.has_ack,opening.listening_port,pds.type,pds.ctl_type,tss.is_answer,tss.counter} \

@@ -3,12 +3,7 @@
 source "${0%/*}/common.sh"
 
 # AF_XDP frames pass no tap on either host.
-lab on leaf1 dumpcap -q -i host -f 'udp and greater 8000' -c 500 -w capture.pcapng 2>capture.log &
-capture_pid=$!
-until grep -qs '^File:' capture.log; do
-  kill -0 "$capture_pid" || fail "dumpcap: $(<capture.log)"
-  sleep 0.05
-done
+capture_on leaf1 -i host -f 'udp and greater 8000' -c 500
 ping -c 1 host2
 FI_UET_DSCP_DATA=26 stream_between xdp xdp
 wait "$capture_pid"
