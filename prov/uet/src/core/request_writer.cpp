@@ -41,7 +41,7 @@ void RequestWriter::write(wire::Builder<wire::CcRequest> header, pds::Transmitte
     ses::write_header(send().envelope, {load_.offset(), load_.length(), load_.offset() == 0, load_.last(), spoiled},
                       room);
     if (!spoiled) {
-      add_payload(load_, out);
+      send().payload.for_each(load_.offset(), load_.length(), [&](Bytes piece) { out.add_piece(piece); });
     } else if (load_.length() > 0) {
       out.add_zeros(load_.length());
     }
@@ -54,18 +54,13 @@ void RequestWriter::write(wire::Builder<wire::CcRequest> header, pds::Transmitte
   const auto leader = *wire::View<Request>::parse(out.last_header());
   wire::Psn psn = leader[Request::kPsn];
   std::int16_t clear_offset = leader[Request::kClearPsnOffset];
-  for (pds::Load load = load_; count > 0; --count) {
-    load = load.follower();
-    const MutableBytes header = out.repeat_packet(header_size_);
+  std::uint64_t offset = load_.offset();
+  const std::size_t length = load_.length();
+  out.repeat_packet(count, send().payload.piece_from(offset + length).first(count * length), [&](MutableBytes header) {
     wire::overwrite(header, Request::kPsn, ++psn);
     wire::overwrite(header, Request::kClearPsnOffset, --clear_offset);
-    ses::rewrite_offset(header.subspan(Request::kSize), load.offset());
-    add_payload(load, out);
-  }
-}
-
-void RequestWriter::add_payload(pds::Load load, pds::Transmitter& out) const noexcept {
-  send().payload.for_each(load.offset(), load.length(), [&](Bytes piece) { out.add_piece(piece); });
+    ses::rewrite_offset(header.subspan(Request::kSize), offset += length);
+  });
 }
 
 void RequestWriter::write_bundle_header(MutableBytes room, Counters& counters, Time now) const noexcept {

@@ -27,7 +27,6 @@ class RequestWriter {
  private:
   const ses::Bundle& bundle() const noexcept { return static_cast<const ses::Bundle&>(load_.cargo()); }
   const ses::Send& send() const noexcept { return static_cast<const ses::Send&>(load_.cargo()); }
-  void add_payload(pds::Load load, pds::Transmitter& out) const noexcept;
   void write_bundle_header(MutableBytes room, Counters& counters, Time now) const noexcept;
 
   ses::Lane lane_;

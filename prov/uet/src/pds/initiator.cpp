@@ -18,10 +18,15 @@ wire::PdsType request_type(Mode mode, bool asks_credit) noexcept {
   return asks_credit ? PdsType::kRudCcRequest : PdsType::kRudRequest;
 }
 
+template <class T>
+void make_room(boost::circular_buffer<T>& ring, std::size_t count) {
+  if (ring.reserve() < count) ring.set_capacity(std::bit_ceil(std::max<std::size_t>(8, ring.size() + count)));
+}
+
 /// The caller fills the element in place: building it first and copying it stalls the processor's store buffer.
 template <class T>
 T& append_to(boost::circular_buffer<T>& ring) {
-  if (ring.full()) ring.set_capacity(std::max<std::size_t>(8, 2 * ring.capacity()));
+  make_room(ring, 1);
   ring.push_back();
   return ring.back();
 }
@@ -84,7 +89,7 @@ wire::Builder<wire::CcRequest> Initiator::send_queued(std::size_t size, net::Ent
   const Psn psn = first_queued_;
   Slot& slot = slots_[psn - base_];
   const bool again = slot.sends > 0;
-  append_to(transmissions_) = {psn, ++last_order_};
+  append_to(transmissions_) = {.psn = psn, .order = ++last_order_};
   slot.order = last_order_;
   slot.state = State::kInFlight;
   slot.size = static_cast<std::uint16_t>(wire::nominal_size(size));
@@ -114,19 +119,19 @@ wire::Builder<wire::CcRequest> Initiator::send_queued(std::size_t size, net::Ent
   return header;
 }
 
-void Initiator::send_followers(std::size_t count, Time now) {
-  const Slot leader = slots_.back();
-  Load load = leader.load;
-  for (std::size_t sent = 0; sent < count; ++sent) {
-    const Psn psn = next_psn();
-    load = load.follower();
-    Slot& slot = append_to(slots_) = leader;
-    slot.load = load;
-    slot.order = ++last_order_;
-    slot.leads = false;
-    append_to(transmissions_) = {psn, last_order_};
+[[gnu::flatten]] void Initiator::send_followers(std::size_t count, Time now) {
+  make_room(slots_, count);
+  Slot model = slots_.back();
+  model.leads = false;
+  Load load = model.load;
+  for (std::size_t sent = 1; sent <= count; ++sent) {
+    slots_.push_back(model);
+    slots_.back().load = load = load.follower();
+    slots_.back().order += sent;
   }
-  congestion_.nscc.on_send(count * leader.size, now);
+  last_order_ += count;
+  transmissions_.back().followers = static_cast<std::uint32_t>(count);
+  congestion_.nscc.on_send(count * model.size, now);
 }
 
 bool Initiator::on_ack(const wire::View<AckCc>& ack, Duration waited, Time now) noexcept {
@@ -147,8 +152,7 @@ bool Initiator::on_ack(const wire::View<AckCc>& ack, Duration waited, Time now) 
                         .marked = ack[AckCc::kMarked],
                         .penalty = ack[AckCc::kWindowPenalty],
                         .restore = ack[AckCc::kRestoreWindow]};
-  for (Psn psn = std::max(base_, cumulative_ + 1); psn <= cumulative; ++psn) mark_arrived(*find(psn), feedback, now);
-  cumulative_ = std::max(cumulative_, cumulative);
+  if (cumulative > cumulative_) mark_arrived_up_to(cumulative, feedback, now);
 
   const Sack sack{cumulative + ack[AckCc::kSackPsnOffset], ack[AckCc::kSackBitmap]};
   const int covered = std::clamp(cumulative - sack.base + 1, 0, AckCc::kBitmapBits);
@@ -231,14 +235,16 @@ Fate Initiator::on_nack(const wire::View<wire::Nack>& nack, Time now) noexcept {
 
 std::optional<Load> Initiator::take_finished() noexcept {
   if (empty()) return std::nullopt;
-  const Slot& first = slots_.front();
+  auto slot = slots_.begin();
   // A SACK bit does not say that the response was the default one; the cumulative PSN does.
-  if (first.state != State::kArrived || (base_ > cumulative_ && !first.load.cargo().answered)) return std::nullopt;
-  const Load load = first.load;
+  if (slot->state != State::kArrived || (base_ > cumulative_ && !slot->load.cargo().answered)) return std::nullopt;
   owes_clear_ = owes_clear_ || base_ > cumulative_;
   next_response_request_ = {};
-  slots_.pop_front();
-  ++base_;
+  int count = 1;
+  for (const int covered = cumulative_ - base_; count <= covered && !slot->load.last(); ++slot) ++count;
+  const Load load = slot->load;
+  slots_.erase_begin(count);
+  base_ = base_ + count;
   return load;
 }
 
@@ -306,7 +312,15 @@ Initiator::Slot* Initiator::find(const Transmission& transmission) noexcept {
 }
 
 void Initiator::forget_settled_transmissions() noexcept {
-  while (!transmissions_.empty() && find(transmissions_.front()) == nullptr) transmissions_.pop_front();
+  while (!transmissions_.empty() && find(transmissions_.front()) == nullptr) {
+    Transmission& oldest = transmissions_.front();
+    const auto settled = static_cast<std::uint32_t>(std::max(cumulative_ - oldest.psn, 0)) + 1;
+    if (settled > oldest.followers) {
+      transmissions_.pop_front();
+    } else {
+      oldest = oldest + settled;
+    }
+  }
 }
 
 /// Learns what it can from the packet that triggered the ACK, and returns its round trip through the network alone.
@@ -335,6 +349,25 @@ std::optional<Duration> Initiator::measure(const wire::View<AckCc>& ack, Time ar
   // One path that lags far behind the others is for path selection to answer, and must not shrink the window.
   const bool straggles = congestion_.paths.lateness(sent) > (elapsed - service) / 2;
   return service_time == UINT16_MAX || straggles ? std::nullopt : std::optional{elapsed - service};
+}
+
+void Initiator::mark_arrived_up_to(Psn last, cc::Feedback& feedback, Time now) noexcept {
+  const Psn first = std::max(base_, std::exchange(cumulative_, last) + 1);
+  if (first > last) return;
+  const auto is_on_first_trip = [](const Slot& slot) { return slot.state == State::kInFlight && slot.sends == 1; };
+  for (auto slot = slots_.begin() + (first - base_), end = slot + (last - first + 1); slot != end;) {
+    Slot& head = *slot;
+    const bool was_on_first_trip = is_on_first_trip(head);
+    mark_arrived(head, feedback, now);
+    // The rest of its burst tells nothing more of the path.
+    for (++slot; was_on_first_trip && slot != end && is_on_first_trip(*slot) && !slot->leads &&
+                 slot->last_sent == head.last_sent && slot->entropy == head.entropy;
+         ++slot) {
+      slot->state = State::kArrived;
+      feedback.size += slot->size;
+      newest_arrived_ = std::max(newest_arrived_, slot->order);
+    }
+  }
 }
 
 void Initiator::mark_arrived(Slot& slot, cc::Feedback& feedback, Time now) noexcept {

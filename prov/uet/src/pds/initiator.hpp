@@ -69,7 +69,7 @@ class Initiator {
   /// The cargo that a response for `psn` is news for, if any.
   Cargo* on_response(wire::Psn psn) noexcept;
   Fate on_nack(const wire::View<wire::Nack>& nack, Time now) noexcept;
-  /// The oldest packet, once nothing more will be heard of it.
+  /// Takes the oldest packets of which nothing more will be heard, to the end of a cargo at most. Returns the newest.
   std::optional<Load> take_finished() noexcept;
 
   Time deadline() const noexcept;
@@ -107,8 +107,14 @@ class Initiator {
     bool sent_with_syn = false;
   };
   struct Transmission {
+    Transmission operator+(std::uint32_t packets) const noexcept {
+      return {psn + packets, followers - packets, order + packets};
+    }
+
     wire::Psn psn;
-    Order order;
+    /// Those that left right behind it, with the next PSNs.
+    std::uint32_t followers = 0;
+    Order order = 0;
   };
   struct Probe {
     std::uint16_t opaque = 0;
@@ -127,8 +133,10 @@ class Initiator {
   Slot* find(const Transmission& transmission) noexcept;
   const Slot& oldest_in_flight() const noexcept { return slots_[transmissions_.front().psn - base_]; }
   void forget_settled_transmissions() noexcept;
+  void visit_in_flight(auto visit) noexcept;
 
   std::optional<Duration> measure(const wire::View<wire::AckCc>& ack, Time arrival) noexcept;
+  void mark_arrived_up_to(wire::Psn last, cc::Feedback& feedback, Time now) noexcept;
   void mark_arrived(Slot& slot, cc::Feedback& feedback, Time now) noexcept;
   void find_losses_by_entropy(const Sack& sack, Time now) noexcept;
   void find_old_losses_by_entropy(Time now) noexcept;

@@ -177,6 +177,16 @@ void Initiator::on_timeout(Time now) noexcept {
   }
 }
 
+/// In the order sent, until `visit(psn, slot)` returns false.
+void Initiator::visit_in_flight(auto visit) noexcept {
+  for (const Transmission& leader : transmissions_) {
+    for (std::uint32_t behind = 0; behind <= leader.followers; ++behind) {
+      const Slot* slot = find(leader + behind);
+      if (slot != nullptr && !visit(leader.psn + behind, *slot)) return;
+    }
+  }
+}
+
 void Initiator::probe_overdue(Time now) noexcept {
   const Time sent_before = now - probe_timeout();
   // Most silences end by themselves, so the first round asks only once.
@@ -184,21 +194,19 @@ void Initiator::probe_overdue(Time now) noexcept {
   const Slot* probed = nullptr;
   Psn sack_base;
   int sent = 0;
-  for (const Transmission& transmission : transmissions_) {
-    const Slot* slot = find(transmission);
-    if (slot == nullptr) continue;
-    if (slot->last_sent > sent_before || sent >= (slot->order < newest_arrived_ ? kProbesForHoles : into_silence))
-      break;
-    if (probed != nullptr && probed->entropy == slot->entropy && transmission.psn >= sack_base &&
-        transmission.psn - sack_base < AckCc::kBitmapBits) {
-      continue;
+  visit_in_flight([&](Psn psn, const Slot& slot) {
+    const bool is_hole = slot.order < newest_arrived_;
+    if (slot.last_sent > sent_before || sent >= (is_hole ? kProbesForHoles : into_silence)) return false;
+    if (probed != nullptr && probed->entropy == slot.entropy && psn >= sack_base &&
+        psn - sack_base < AckCc::kBitmapBits) {
+      return true;
     }
-    probed = slot;
-    sack_base = transmission.psn;
-    slot->order < newest_arrived_ ? send_probe(sack_base, slot->entropy, now)
-                                  : probe_silence(sack_base, slot->entropy, now);
+    probed = &slot;
+    sack_base = psn;
+    is_hole ? send_probe(sack_base, slot.entropy, now) : probe_silence(sack_base, slot.entropy, now);
     ++sent;
-  }
+    return true;
+  });
   next_probe_ = now + backoff(probe_timeout(), now - std::max(last_heard_, overdue_since()));
 }
 

@@ -7,8 +7,6 @@ namespace {
 
 constexpr std::array<std::byte, wire::kMaxPacketSize> kPadding{};
 
-iovec to_iovec(Bytes bytes) noexcept { return {const_cast<std::byte*>(bytes.data()), bytes.size()}; }
-
 }  // namespace
 
 void Transmitter::send_control(const net::Address& to, net::Entropy entropy, Bytes header, Bytes body,
@@ -55,11 +53,6 @@ std::size_t Transmitter::burst_room() const noexcept {
   const std::size_t most = std::min({net::kMaxBurstPackets, limit_ / burst_.packet_size,
                                      net::kMaxBurstBytes / (burst_.packet_size + packet_overhead_)});
   return most - std::min(most, packets_.size());
-}
-
-MutableBytes Transmitter::repeat_packet(std::size_t header_size) noexcept {
-  headers_[packets_.size()] = headers_[packets_.size() - 1];
-  return add_packet(burst_.packet_size, header_size, true);
 }
 
 MutableBytes Transmitter::add_packet(std::size_t size, std::size_t header_size, bool paddable) noexcept {

@@ -71,8 +71,24 @@ class Transmitter {
   /// Starts a packet of `size` bytes, and returns the room for its header. `paddable` if its header gives its length.
   MutableBytes add_packet(std::size_t size, std::size_t header_size, bool paddable) noexcept;
   Bytes last_header() const noexcept { return headers_[packets_.size() - 1]; }
-  /// Starts a packet like the last one, and returns its copy of that one's header.
-  MutableBytes repeat_packet(std::size_t header_size) noexcept;
+  /// Adds `count` packets like the last one, whose bodies lie end to end in `bodies`. `renumber` edits each header.
+  void repeat_packet(std::size_t count, Bytes bodies, auto renumber) noexcept {
+    const std::size_t size = burst_.packet_size;
+    const std::size_t body_size = bodies.size() / count;
+    const std::size_t first = packets_.size();
+    const auto model = headers_[first - 1];
+    std::size_t piece = pieces_.size();
+    packets_.resize(first + count, boost::container::default_init);
+    pieces_.resize(piece + 2 * count, boost::container::default_init);
+    burst_.size += count * size;
+    for (std::size_t added = 0; added < count; ++added) {
+      const MutableBytes header = std::span{headers_[first + added] = model}.first(size - body_size);
+      renumber(header);
+      packets_[first + added] = {size, piece};
+      pieces_[piece++] = to_iovec(header);
+      pieces_[piece++] = to_iovec(bodies.subspan(added * body_size, body_size));
+    }
+  }
   /// Continues that packet. The bytes must last until the burst is sent.
   void add_piece(Bytes piece) noexcept;
   void add_zeros(std::size_t size) noexcept;
@@ -87,6 +103,7 @@ class Transmitter {
   static constexpr std::size_t kMaxPieces = net::kMaxBurstPackets * (kMaxBodyPieces + 2);
   using Pieces = boost::container::static_vector<iovec, kMaxPieces>;
 
+  static iovec to_iovec(Bytes bytes) noexcept { return {const_cast<std::byte*>(bytes.data()), bytes.size()}; }
   void pad_into(Pieces& padded) const noexcept;
   void send(const net::Burst& burst, std::size_t packets) noexcept;
 

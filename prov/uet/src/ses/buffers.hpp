@@ -47,6 +47,15 @@ class Buffers {
     }
   }
 
+  /// The bytes that lie end to end from `offset` on.
+  Bytes piece_from(std::uint64_t offset) const noexcept {
+    Bytes first;
+    for_each(offset, size_, [&](Bytes part) {
+      if (first.empty()) first = part;
+    });
+    return first;
+  }
+
   Buffers slice(std::uint64_t offset, std::uint64_t length) const noexcept {
     Buffers part;
     for_each(offset, length, [&](MutableBytes piece) {

@@ -89,7 +89,9 @@ pds::Load Packer::take_unsent(Lane lane) noexcept {
 std::size_t Packer::take_followers(pds::Load leader, std::size_t most) noexcept {
   if (leader.offset() == 0 || leader.last()) return 0;
   Send& send = *unsent_bulk_;
-  const std::size_t count = std::min(most, (send.envelope.payload_size() - send.next_offset - 1) / leader.length());
+  const std::uint64_t before_last_byte = send.envelope.payload_size() - send.next_offset - 1;
+  const std::size_t count =
+      std::min(most, std::min(before_last_byte, send.payload.piece_from(send.next_offset).size()) / leader.length());
   send.next_offset += count * leader.length();
   unsent_bytes_ -= count * leader.length();
   return count;

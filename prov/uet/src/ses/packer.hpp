@@ -61,7 +61,7 @@ class Packer {
   }
   /// Cuts the next packet.
   pds::Load take_unsent(Lane lane) noexcept;
-  /// Cuts up to `most` followers of the packet just cut, if that is from the middle of a message. Returns how many.
+  /// Cuts up to `most` followers of the packet just cut, from the middle of a message and one buffer. Returns how many.
   std::size_t take_followers(pds::Load leader, std::size_t most) noexcept;
 
   /// These give up the oldest of their lane, if there is one.
