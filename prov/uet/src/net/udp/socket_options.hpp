@@ -9,6 +9,7 @@
 #include <cstring>
 
 #include "net/socket_address.hpp"
+#include "net/traffic_classes.hpp"
 #include "util/bytes.hpp"
 #include "util/file_descriptor.hpp"
 #include "util/time.hpp"
@@ -47,6 +48,25 @@ std::optional<T> get_option(const FileDescriptor& socket, int level, int name) n
   T value{};
   socklen_t size = sizeof value;
   return getsockopt(socket.get(), level, name, &value, &size) == 0 ? std::optional{value} : std::nullopt;
+}
+
+inline void bind_to(const FileDescriptor& socket, const Address& local) {
+  const SocketAddress address{local};
+  check_errno(bind(socket.get(), address.get(), address.size()), "bind");
+}
+
+inline FileDescriptor open_socket(const Address& local, int receive_buffer, const TrafficClasses& classes) {
+  const Family& family = family_of(local.ip);
+  FileDescriptor socket{check_errno(::socket(family.domain, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0), "socket")};
+  set_option(socket, SOL_SOCKET, SO_RCVBUF, receive_buffer);
+  set_option(socket, SOL_SOCKET, SO_SNDBUF, kSendBuffer);
+  set_option(socket, family.level, family.traffic_class, classes.byte_for(TrafficClass::kData));
+  // Only a packet that was cut before the route's MTU shrank is ever fragmented.
+  set_option(socket, family.level, family.mtu_discovery, IP_PMTUDISC_WANT);
+  // Hosts send very few ICMP errors a second, so those to every source port count.
+  set_option(socket, family.level, family.receive_errors, 1);
+  bind_to(socket, local);
+  return socket;
 }
 
 inline Address bound_address(const FileDescriptor& socket) {

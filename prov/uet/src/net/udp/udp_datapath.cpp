@@ -1,11 +1,9 @@
 #include "net/udp/udp_datapath.hpp"
 
-#include <linux/filter.h>
 #include <linux/sock_diag.h>
 #include <poll.h>
 #include <tsl/robin_set.h>
 
-#include "net/udp/socket_options.hpp"
 #include "net/udp/trim_tap.hpp"
 
 namespace uet::net {
@@ -16,32 +14,9 @@ constexpr std::size_t kEthernetMtu = 1500;
 constexpr std::size_t kJoinLimit = 2 * kKiB;
 /// The listening one and the quickest one.
 constexpr unsigned kOwnSockets = 2;
-constexpr std::uint64_t kRunToConnect = 4;
-constexpr int kRoomForErrors = 16 * kKiB;
-
-FileDescriptor open_socket(const Address& local, int receive_buffer, const TrafficClasses& classes) {
-  const Family& family = family_of(local.ip);
-  FileDescriptor socket{check_errno(::socket(family.domain, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0), "socket")};
-  set_option(socket, SOL_SOCKET, SO_RCVBUF, receive_buffer);
-  set_option(socket, SOL_SOCKET, SO_SNDBUF, kSendBuffer);
-  set_option(socket, family.level, family.traffic_class, classes.byte_for(TrafficClass::kData));
-  // Only a packet that was cut before the route's MTU shrank is ever fragmented.
-  set_option(socket, family.level, family.mtu_discovery, IP_PMTUDISC_WANT);
-  // Hosts send very few ICMP errors a second, so those to every source port count.
-  set_option(socket, family.level, family.receive_errors, 1);
-  const SocketAddress address{local};
-  check_errno(bind(socket.get(), address.get(), address.size()), "bind");
-  return socket;
-}
-
-/// Nobody reads its packets, so they are kept from taking the room that errors need.
-FileDescriptor open_send_only_socket(const Ip& ip, const TrafficClasses& classes) {
-  FileDescriptor socket = open_socket({ip}, kRoomForErrors, classes);
-  sock_filter drop{.code = BPF_RET | BPF_K};
-  const sock_fprog filter{1, &drop};
-  check_errno(setsockopt(socket.get(), SOL_SOCKET, SO_ATTACH_FILTER, &filter, sizeof filter), "setsockopt");
-  return socket;
-}
+/// The shared ports stay open to errors about a peer for longer than any round trip, so the quickest one need not.
+constexpr Duration kSharedPatience = 100ms;
+constexpr Duration kQuickestPatience = 100us;
 
 class UdpDatapath final : public KernelDatapath {
  public:
@@ -50,7 +25,7 @@ class UdpDatapath final : public KernelDatapath {
         ports_{std::move(ports)},
         classes_{ports_->classes()},
         socket_{open_socket(local, kReceiveBuffer, classes_)},
-        quickest_{open_send_only_socket(local.ip, classes_)} {
+        quickest_{local.ip, classes_, kQuickestPatience} {
     set_option(socket_, SOL_UDP, UDP_GRO, 1);
     set_option(socket_, family_.level, family_.receive_traffic_class, 1);
     address_ = bound_address(socket_);
@@ -80,17 +55,20 @@ class UdpDatapath final : public KernelDatapath {
   }
 
   std::size_t max_packet_size(const Address& destination) noexcept override {
-    return route_mtu(destination).value_or(kEthernetMtu) - family_.header_size;
+    return quickest_.route_mtu(destination).value_or(kEthernetMtu) - family_.header_size;
   }
 
-  unsigned entropy_count() const noexcept override {
-    return kOwnSockets + static_cast<unsigned>(ports_->sockets().size());
-  }
+  unsigned entropy_count() const noexcept override { return kOwnSockets + static_cast<unsigned>(ports_->size()); }
 
   bool sprays_each_packet() const noexcept override { return false; }
 
   std::uint16_t source_port(Entropy entropy) const override { return bound_address(socket_for(entropy)).port; }
   const TrafficClasses& classes() const noexcept override { return classes_; }
+
+  void lend_ports() noexcept override {
+    for (unsigned entropy = 1; entropy < entropy_count(); ++entropy)
+      port_for(static_cast<Entropy>(entropy)).stop_following();
+  }
 
   bool flush() noexcept override { return true; }
 
@@ -181,31 +159,24 @@ class UdpDatapath final : public KernelDatapath {
     return packet ? std::optional{Batch{*packet, packet->bytes.size()}} : std::nullopt;
   }
 
+  /// Not for the listening port.
+  SourcePort& port_for(Entropy entropy) const noexcept {
+    return entropy == Entropy::kQuickest ? quickest_ : (*ports_)[static_cast<std::size_t>(entropy) - kOwnSockets];
+  }
+
   const FileDescriptor& socket_for(Entropy entropy) const noexcept {
-    if (entropy == Entropy::kListeningPort) return socket_;
-    return entropy == Entropy::kQuickest ? quickest_
-                                         : ports_->sockets()[static_cast<std::size_t>(entropy) - kOwnSockets];
+    return entropy == Entropy::kListeningPort ? socket_ : port_for(entropy).socket();
   }
 
   bool send_pieces(const Burst& burst, std::span<const iovec> pieces, bool segmented) noexcept {
     const FileDescriptor& socket = socket_for(burst.entropy);
-    const bool connected = burst.entropy == Entropy::kQuickest && follow(burst.destination);
-    // ENOBUFS is a drop in this host's queue, which is a loss like one in any other.
-    return past_errors(socket,
-                       [&] { return send_on(socket, connected, burst, pieces, segmented) || errno == ENOBUFS; });
-  }
-
-  /// A connected socket spares each send its route look-up, so this one follows whichever peer we keep sending to.
-  bool follow(const Address& destination) noexcept {
-    run_ = destination == std::exchange(last_destination_, destination) ? run_ + 1 : 0;
-    if (run_ == kRunToConnect && connected_to_ != destination) connect_to(destination);
-    return connected_to_ == destination;
-  }
-
-  bool connect_to(const Address& destination) noexcept {
-    const SocketAddress to{destination};
-    connected_to_ = connect(quickest_.get(), to.get(), to.size()) == 0 ? std::optional{destination} : std::nullopt;
-    return connected_to_.has_value();
+    const auto send = [&](bool connected) {
+      // ENOBUFS is a drop in this host's queue, which is a loss like one in any other.
+      return past_errors(socket,
+                         [&] { return send_on(socket, connected, burst, pieces, segmented) || errno == ENOBUFS; });
+    };
+    return burst.entropy == Entropy::kListeningPort ? send(false)
+                                                    : port_for(burst.entropy).send_to(burst.destination, send);
   }
 
   bool send_on(const FileDescriptor& socket, bool connected, const Burst& burst, std::span<const iovec> pieces,
@@ -264,25 +235,16 @@ class UdpDatapath final : public KernelDatapath {
     }
   }
 
-  /// Connecting a UDP socket sends nothing, and looks up the route just as a send would.
-  std::optional<int> route_mtu(const Address& destination) noexcept {
-    run_ = 0;
-    return connect_to(destination) ? get_option(quickest_, family_.level, family_.mtu) : std::nullopt;
-  }
-
   const Family& family_;
   std::shared_ptr<const EntropyPorts> ports_;
   TrafficClasses classes_;
   FileDescriptor socket_;
-  FileDescriptor quickest_;
+  mutable SourcePort quickest_;
   std::optional<TrimTap> trims_;
   std::vector<int> wait_fds_{socket_.get()};
   mutable std::vector<pollfd> all_sockets_;
   bool tap_is_next_ = false;
   bool last_was_trimmed_ = false;
-  std::optional<Address> connected_to_;
-  Address last_destination_;
-  std::uint64_t run_ = 0;
   Address address_;
   tsl::robin_set<Address, KeyHash> unsegmentable_;
   std::uint64_t send_errors_ = 0;
@@ -295,8 +257,7 @@ class UdpDatapath final : public KernelDatapath {
 }  // namespace
 
 EntropyPorts::EntropyPorts(const Ip& ip, unsigned count, const TrafficClasses& classes) : classes_{classes} {
-  sockets_.reserve(count);
-  while (sockets_.size() + 1 < count) sockets_.push_back(open_send_only_socket(ip, classes));
+  while (ports_.size() + 1 < count) ports_.push_back(std::make_unique<SourcePort>(ip, classes, kSharedPatience));
 }
 
 std::unique_ptr<KernelDatapath> open_udp(const Address& local, std::shared_ptr<const EntropyPorts> ports) {

@@ -6,6 +6,7 @@
 #include "net/datapath.hpp"
 #include "net/traffic_classes.hpp"
 #include "net/udp/refusal_log.hpp"
+#include "net/udp/source_port.hpp"
 
 namespace uet::net {
 
@@ -15,13 +16,14 @@ class EntropyPorts {
   /// Each endpoint brings one of the `count` itself. Throws std::system_error.
   EntropyPorts(const Ip& ip, unsigned count, const TrafficClasses& classes);
 
-  std::span<const FileDescriptor> sockets() const noexcept { return sockets_; }
+  std::size_t size() const noexcept { return ports_.size(); }
+  SourcePort& operator[](std::size_t index) const noexcept { return *ports_[index]; }
   const TrafficClasses& classes() const noexcept { return classes_; }
   RefusalLog& refusals() const noexcept { return refusals_; }
 
  private:
   TrafficClasses classes_;
-  std::vector<FileDescriptor> sockets_;
+  std::vector<std::unique_ptr<SourcePort>> ports_;
   mutable RefusalLog refusals_;
 };
 
@@ -29,6 +31,8 @@ class EntropyPorts {
 class KernelDatapath : public Datapath {
  public:
   virtual const TrafficClasses& classes() const noexcept = 0;
+  /// The caller will send from its source ports by other means, and `refusals` must cover those packets too.
+  virtual void lend_ports() noexcept = 0;
 };
 
 /// Listens on `local`, whose IP address is that of `ports`; port 0 takes an ephemeral one.

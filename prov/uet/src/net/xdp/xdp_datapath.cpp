@@ -36,6 +36,7 @@ class XdpDatapath final : public Datapath {
     for (unsigned entropy = 0; entropy < kernel->entropy_count(); ++entropy) {
       source_ports_.push_back(kernel->source_port(static_cast<Entropy>(entropy)));
     }
+    kernel->lend_ports();
     kernel_ = std::move(kernel);
   }
 
