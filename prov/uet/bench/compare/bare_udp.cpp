@@ -9,6 +9,7 @@
 #include "bench/compare/udp_socket.hpp"
 #include "bench/pattern.hpp"
 #include "bench/udp_sockets.hpp"
+#include "wire/extensions.hpp"
 
 namespace uet::bench::compare {
 namespace {
@@ -18,6 +19,7 @@ constexpr std::size_t kMostSegments = 64;
 /// Below this, copying messages together is cheaper than having the kernel gather them.
 constexpr std::size_t kSmallestGathered = 2 * kKiB;
 constexpr int kLongestSleepMs = 100;
+constexpr std::size_t kHeaderSize = wire::Request::kSize + wire::MessageHeader::kSize;
 
 /// Walks through the messages of one direction as if they lay end to end.
 class Tape {
@@ -92,11 +94,12 @@ void require_plain_traffic(const Cell& cell) {
 
 class BareUdpPlayer : public Player {
  public:
-  BareUdpPlayer(const SocketAddress& host, bool connects, const Workload& workload, Referee& referee)
+  BareUdpPlayer(const SocketAddress& host, BareSockets kind, const Workload& workload, Referee& referee)
       : workload_{workload},
         cell_{workload.cell()},
         referee_{referee},
-        connects_{connects},
+        kind_{kind},
+        header_(kind == BareSockets::kFramed ? kHeaderSize : 0),
         data_{host, !workload.is_leader()},
         credits_{host, !workload.is_leader()},
         // The kernel charges a packet up to twice its size, and frees lazily.
@@ -104,22 +107,31 @@ class BareUdpPlayer : public Player {
         mean_size_{(cell_.smallest + cell_.largest + 1) / 2},
         // One datagram of mixed sizes may span more messages than there are buffers for checked ones.
         copies_{cell_.is_stream() &&
-                (mean_size_ < kSmallestGathered || (workload.is_checked() && cell_.smallest != cell_.largest))} {}
+                (mean_size_ < kSmallestGathered || (workload.is_checked() && cell_.smallest != cell_.largest))} {
+    if (kind != BareSockets::kFramed) return;
+    data_.ask_for_details();
+    framed_out_.emplace(host, !workload.is_leader());
+  }
 
   void introduce(Channel& channel) override { channel.send(Card{data_.address(), credits_.address(), capacity_}); }
 
   void meet(Channel& channel) override {
     const auto card = channel.receive<Card>();
-    data_.set_peer(card.data, connects_);
-    credits_.set_peer(card.credits, connects_);
+    data_.set_peer(card.data, kind_ == BareSockets::kConnected);
+    if (framed_out_) framed_out_->set_peer(card.data, true);
+    credits_.set_peer(card.credits, kind_ != BareSockets::kUnconnected);
     capacity_ = std::min(capacity_, card.capacity);
   }
 
   void prepare() override {
     if (!cell_.is_stream() && cell_.largest > capacity_) throw Cannot{"the message would overflow a socket"};
     const std::size_t segment = data_.segment_size();
-    if (cell_.is_stream() || cell_.largest > segment) data_.use_offloads();
-    largest_send_ = std::clamp<std::size_t>(kLargestDatagram / segment, 1, kMostSegments) * segment;
+    payload_ = segment - header_.size();
+    if (cell_.is_stream() || cell_.largest > payload_) {
+      data_.use_offloads();
+      if (framed_out_) framed_out_->use_offloads();
+    }
+    largest_send_ = std::clamp<std::size_t>(kLargestDatagram / segment, 1, kMostSegments) * payload_;
     batch_bytes_ = std::min(workload_.window() / 2 * mean_size_, capacity_ / 2);
   }
 
@@ -133,7 +145,9 @@ class BareUdpPlayer : public Player {
   }
 
   std::string description() const override {
-    return std::string{connects_ ? "connected" : "unconnected"} + " UDP sockets with no protocol";
+    if (framed_out_) return "UDP sockets with a header on each packet, one port for all sources, and no protocol";
+    return std::string{kind_ == BareSockets::kConnected ? "connected" : "unconnected"} +
+           " UDP sockets with no protocol";
   }
 
  private:
@@ -145,21 +159,33 @@ class BareUdpPlayer : public Player {
 
   void send(Tape& tape, std::size_t bytes) {
     pieces_.clear();
-    if (copies_) {
+    if (copies_ || (framed_out_ && std::min(bytes, payload_) < kSmallestGathered)) {
       std::byte* end = staging_.data();
-      tape.advance(
-          bytes, [&](Bytes piece) { std::memcpy(std::exchange(end, end + piece.size()), piece.data(), piece.size()); });
-      pieces_.push_back({staging_.data(), bytes});
+      lay_out(tape, bytes,
+              [&](Bytes piece) { std::memcpy(std::exchange(end, end + piece.size()), piece.data(), piece.size()); });
+      pieces_.push_back({staging_.data(), static_cast<std::size_t>(end - staging_.data())});
     } else {
-      tape.advance(bytes, [&](MutableBytes piece) { pieces_.push_back({piece.data(), piece.size()}); });
+      lay_out(tape, bytes, [&](MutableBytes piece) { pieces_.push_back({piece.data(), piece.size()}); });
     }
-    data_.send(pieces_);
+    (framed_out_ ? *framed_out_ : data_).send(pieces_);
+  }
+
+  /// Gives `take` each piece of a datagram with the next `bytes`.
+  void lay_out(Tape& tape, std::size_t bytes, auto take) {
+    if (!framed_out_) return tape.advance(bytes, take);
+    do {
+      take(MutableBytes{header_});
+      tape.advance(std::min(bytes, payload_), take);
+      bytes -= std::min(bytes, payload_);
+    } while (bytes != 0);
   }
 
   /// Takes one datagram, if there is one, of the `most` bytes that are still to come.
   bool receive(Tape& tape, std::size_t most, bool sleeps) {
     pieces_.clear();
-    if (copies_) {
+    // Only a header can tell where a framed packet belongs.
+    const bool copies = copies_ || framed_out_;
+    if (copies) {
       pieces_.push_back({staging_.data(), staging_.size()});
     } else {
       tape.look_ahead(std::min(most, staging_.size()), [&](MutableBytes piece) {
@@ -170,9 +196,13 @@ class BareUdpPlayer : public Player {
     const std::optional<std::size_t> size = data_.receive(pieces_, sleeps);
     if (!size) return false;
     const std::byte* next = staging_.data();
-    tape.advance(*size, [&](MutableBytes piece) {
-      if (copies_) std::memcpy(piece.data(), std::exchange(next, next + piece.size()), piece.size());
-    });
+    for (const std::byte* const end = next + *size; next < end;) {
+      next += header_.size();
+      tape.advance(std::min<std::size_t>(end - next, framed_out_ ? payload_ : *size), [&](MutableBytes piece) {
+        if (copies) std::memcpy(piece.data(), next, piece.size());
+        next += piece.size();
+      });
+    }
     return true;
   }
 
@@ -245,14 +275,19 @@ class BareUdpPlayer : public Player {
   const Workload& workload_;
   const Cell& cell_;
   Referee& referee_;
-  bool connects_;
+  BareSockets kind_;
+  std::vector<std::byte> header_;
   UdpSocket data_;
+  /// Framed packets leave from a port of their own, as sprayed ones do.
+  std::optional<UdpSocket> framed_out_;
   UdpSocket credits_;
   /// The bytes that may be under way without loss.
   std::size_t capacity_;
   std::size_t mean_size_;
   /// Whether messages pass through `staging_`.
   bool copies_;
+  /// Of a packet that fills the MTU.
+  std::size_t payload_ = 0;
   std::size_t largest_send_ = 0;
   std::size_t batch_bytes_ = 0;
   std::vector<iovec> pieces_;
@@ -264,8 +299,8 @@ class BareUdpPlayer : public Player {
 std::unique_ptr<Player> open_bare_udp(const Contender& contender, const std::string& host, const Workload& workload,
                                       Referee& referee) {
   require_plain_traffic(workload.cell());
-  return std::make_unique<BareUdpPlayer>(SocketAddress::resolve(host, AF_UNSPEC).value(), contender.is_connected,
-                                         workload, referee);
+  return std::make_unique<BareUdpPlayer>(SocketAddress::resolve(host, AF_UNSPEC).value(), contender.sockets, workload,
+                                         referee);
 }
 
 }  // namespace uet::bench::compare

@@ -26,11 +26,12 @@ Contender Contender::parse(const std::string& text) {
       contender.environment[kDatapathVariable] = part;
     } else if (is_uet && part.starts_with("FI_UET_") && equals != std::string::npos) {
       contender.environment[part.substr(0, equals)] = part.substr(equals + 1);
-    } else if (contender.provider == kBareUdp && part == "connected") {
-      contender.is_connected = true;
+    } else if (contender.provider == kBareUdp && (part == "connected" || part == "framed")) {
+      contender.sockets = part == "framed" ? BareSockets::kFramed : BareSockets::kConnected;
     } else {
-      throw std::invalid_argument{"expected uet:udp, uet:xdp, uet:FI_UET_NAME=VALUE or bare-udp:connected, not '" +
-                                  text + "'"};
+      throw std::invalid_argument{
+          "expected uet:udp, uet:xdp, uet:FI_UET_NAME=VALUE, bare-udp:connected or bare-udp:framed, not '" + text +
+          "'"};
     }
   }
   return contender;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <list>
 #include <map>
 #include <string>
@@ -7,6 +8,13 @@
 #include "tools/common/environment.hpp"
 
 namespace uet::bench::compare {
+
+enum class BareSockets : std::uint8_t {
+  kUnconnected,
+  kConnected,
+  /// With the least that UET asks of sockets: a header on each packet, and one port that hears every source and ECN.
+  kFramed,
+};
 
 /// A provider with its settings, or bare sockets: "tcp", "uet:xdp", "uet:FI_UET_CRC=yes", "bare-udp:connected".
 struct Contender {
@@ -24,7 +32,7 @@ struct Contender {
   std::string name;
   std::string provider;
   Environment environment;
-  bool is_connected = false;
+  BareSockets sockets = BareSockets::kUnconnected;
 };
 
 }  // namespace uet::bench::compare

@@ -8,7 +8,7 @@
 #include <cstring>
 #include <limits>
 
-#include "net/address.hpp"
+#include "net/udp/socket_options.hpp"
 
 namespace uet::bench::compare {
 namespace {
@@ -32,14 +32,15 @@ FileDescriptor socket_towards(const SocketAddress& address) {
   return fd;
 }
 
+const net::Family& family_of(const SocketAddress& address) noexcept {
+  return address.storage.ss_family == AF_INET6 ? net::kIpv6 : net::kIpv4;
+}
+
 std::size_t segment_size_towards(const SocketAddress& address) {
-  const bool is_ipv6 = address.storage.ss_family == AF_INET6;
-  int mtu = 0;
-  socklen_t size = sizeof mtu;
-  check_errno(::getsockopt(socket_towards(address).get(), is_ipv6 ? IPPROTO_IPV6 : IPPROTO_IP,
-                           is_ipv6 ? IPV6_MTU : IP_MTU, &mtu, &size),
-              "read the MTU");
-  return std::min(mtu, 65535) - (is_ipv6 ? net::kIpv6AndUdpSize : net::kIpv4AndUdpSize);
+  const net::Family& family = family_of(address);
+  const int mtu =
+      check_errno(net::get_option(socket_towards(address), family.level, family.mtu).value_or(-1), "read the MTU");
+  return std::min(mtu, 65535) - family.header_size;
 }
 
 }  // namespace
@@ -89,6 +90,12 @@ void UdpSocket::use_offloads() {
   set_option(SOL_UDP, UDP_GRO, 1);
 }
 
+void UdpSocket::ask_for_details() {
+  const net::Family& family = family_of(address());
+  set_option(family.level, family.receive_traffic_class, 1);
+  asks_for_details_ = true;
+}
+
 void UdpSocket::send(std::span<iovec> pieces) {
   const msghdr message{.msg_name = destination_ ? destination_->get() : nullptr,
                        .msg_namelen = destination_ ? destination_->size : 0,
@@ -104,8 +111,16 @@ void UdpSocket::send(std::span<iovec> pieces) {
 std::optional<std::size_t> UdpSocket::receive(std::span<iovec> room, bool sleeps) const {
   const int flags = sleeps ? 0 : MSG_DONTWAIT;
   msghdr message{.msg_iov = room.data(), .msg_iovlen = room.size()};
-  const ssize_t result =
-      room.size() == 1 ? ::recv(fd(), room[0].iov_base, room[0].iov_len, flags) : ::recvmsg(fd(), &message, flags);
+  sockaddr_in6 source;
+  net::ControlMessages control;
+  if (asks_for_details_) {
+    message.msg_name = &source;
+    message.msg_namelen = sizeof source;
+    message.msg_control = &control;
+    message.msg_controllen = sizeof control;
+  }
+  const ssize_t result = room.size() == 1 && !asks_for_details_ ? ::recv(fd(), room[0].iov_base, room[0].iov_len, flags)
+                                                                : ::recvmsg(fd(), &message, flags);
   if (result < 0 && (errno == EAGAIN || errno == EINTR)) return std::nullopt;
   return check_errno(static_cast<int>(result), "receive");
 }

@@ -35,6 +35,8 @@ class UdpSocket {
   std::size_t segment_size() const noexcept { return segment_size_; }
   /// Has the kernel split larger sends, and join what arrives.
   void use_offloads();
+  /// Has `receive` ask for each datagram's source and traffic class too.
+  void ask_for_details();
 
   void send(std::span<iovec> pieces);
   /// Nothing if no datagram has come. With `sleeps`, it waits a little for one.
@@ -45,6 +47,7 @@ class UdpSocket {
 
   FileDescriptor fd_;
   std::size_t segment_size_ = 0;
+  bool asks_for_details_ = false;
   /// Unless it is connected.
   std::optional<SocketAddress> destination_;
 };

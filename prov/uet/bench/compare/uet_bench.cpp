@@ -20,7 +20,7 @@ constexpr const char* kHelpFooter = R"(A cell is METRIC/SIZE[/WORD]..., such as 
   Metrics:    latency, rate, bandwidth, first (the latency of the first message to a new peer)
   Operations: tagged, msg, write, read, atomic, fetch
   Variants:   plain, both-ways, unexpected, blocking, thread-safe, ipv6, posted:N, waiting:N, peers:N, window:N
-A contender is a provider, uet:xdp, uet:FI_UET_NAME=VALUE, bare-udp or bare-udp:connected.
+A contender is a provider, uet:xdp, uet:FI_UET_NAME=VALUE, bare-udp, bare-udp:connected or bare-udp:framed.
 
 Google Benchmark's --benchmark_filter='rate/8/' picks turns, and its --benchmark_out=FILE writes JSON.
 Benchmarks are named CELL/CONTENDER/round:N.
@@ -187,8 +187,9 @@ class Bench {
 
  private:
   void complete_plan() {
-    const Words usual =
-        suites_.empty() ? Words{"uet", "tcp"} : Words{"uet", "tcp", "tcp;ofi_rxm", "bare-udp", "bare-udp:connected"};
+    const Words usual = suites_.empty()
+                            ? Words{"uet", "tcp"}
+                            : Words{"uet", "tcp", "tcp;ofi_rxm", "bare-udp", "bare-udp:connected", "bare-udp:framed"};
     for (const std::string& name : or_else(providers_, usual)) plan_.contenders.push_back(Contender::parse(name));
     plan_.turn_length = turn_length_.value_or(suites_.empty() ? kUsualTurn : kSuiteTurn);
 

@@ -20,8 +20,8 @@ expect 'every variant was measured' "$(turns "$measured") == 23"
 bench -p uet -m rate -s 8-1KiB,2KiB -o tagged,msg,write,atomic -v plain,both-ways
 expect 'the loops without checks ran too' "$(turns "$measured") == 16"
 
-bench --check -p bare-udp,bare-udp:connected -m latency,rate -s 8,1-9000,70001 -v plain,both-ways/blocking/ipv6
-expect 'bare sockets were measured' "$(turns "$measured") == 24"
+bench --check -p bare-udp,bare-udp:connected,bare-udp:framed -m latency,rate -s 8,1-9000,70001 -v plain,both-ways/blocking/ipv6
+expect 'bare sockets were measured' "$(turns "$measured") == 36"
 
 rounds=2 bench --check -p uet,tcp,bare-udp -s 8 -o tagged,fetch --benchmark_filter='rate/8/' | tee table
 [[ $(jq -r '[.benchmarks[:6][].label] | join(" ")' json) == 'uet tcp bare-udp uet tcp bare-udp' ]] ||
