@@ -103,6 +103,7 @@ net::Refusals Host::refusals(const net::Address& destination) noexcept {
 void Host::poll() {
   engine_->on_poll();
   while (!socket_.empty() && next_read_ <= world_.now()) read_packet();
+  engine_->on_read_up_to(world_.now());
   in_core([&](core::Engine& engine) { engine.advance(world_.now()); });
 }
 

@@ -50,6 +50,8 @@ struct Context {
   Introductions introductions{config, out, services};
   /// When a packet of ours last reached its end.
   Time last_delivery;
+  /// No packet that is still unread arrived before this. A silence counts only up to here.
+  Time read_up_to = kNever;
   /// How full the receive buffer is, from 0 to 1.
   double backlog = 0;
   /// A flow had more to send when its turn ended.

@@ -30,6 +30,9 @@ class Engine : private ses::Outboxes {
 
   /// Whatever it has to send in return waits for `advance`.
   void on_packet(const net::Packet& packet, Time now) noexcept;
+  /// Every packet that reached this host before `time` has been taken. A later ACK may be waiting, so nothing is probed
+  /// for or sent again on a timer that ends after it.
+  void on_read_up_to(Time time) noexcept { context_.read_up_to = time; }
   /// How full the buffer is that the next packets come from, from 0 to 1.
   void on_backlog(double share) noexcept { context_.backlog = share; }
   /// The application has asked for progress, which ends its burst of sends.

@@ -142,8 +142,7 @@ void OutFlow::advance(pds::Target* ack_for, Time now) {
   }
   if (now >= keep_alive_deadline()) send_keep_alives(false, now);
   for (std::optional<Pdc>& each : pdcs_) {
-    // Nobody has looked for ACKs since a turn that was cut short.
-    if (each && !turn_cut_short_) each->initiator.advance(now);
+    if (each) each->initiator.advance(std::min(now, context_.read_up_to), now);
   }
   transmit(ack_for, now);
   for (std::optional<Pdc>& each : pdcs_) {

@@ -95,7 +95,7 @@ Time RudiFlow::advance(Time now) {
     return kNever;
   }
   for (Packet& packet : in_flight_) {
-    if (now >= packet.resend_at) send(packet, now);
+    if (std::min(now, context_.read_up_to) >= packet.resend_at) send(packet, now);
   }
   while (!unsent_.empty() && in_flight_.size() < kWindow && unsent_.front().status == ses::Status::kOk) {
     const auto operation = unsent_.begin();

@@ -96,13 +96,17 @@ Driver::~Driver() {
 template <class Request>
 bool Driver::post(const Request& request) {
   const Call call{*this};
-  last_send_ = call.now;
-  policy_.on_send();
+  const bool polls = policy_.on_send(call.now, last_read_);
   if (!engine_->send(request, call.now)) {
     progress(call.now);
     if (!engine_->send(request, clock_now())) return false;
   }
-  if (engine_->has_more_to_send()) flush(clock_now());
+  if (polls) {
+    note_poll(call.now);
+    progress(clock_now());
+  } else if (engine_->has_more_to_send()) {
+    flush(clock_now());
+  }
   return true;
 }
 
@@ -182,8 +186,7 @@ bool Driver::poll(bool has_completions) {
   const Duration interval = std::min(call.now - last_poll_.load(std::memory_order_relaxed), kLongestPollInterval);
   poll_interval_.store(std::max(interval, poll_interval_.load(std::memory_order_relaxed) * 7 / 8),
                        std::memory_order_relaxed);
-  last_poll_.store(call.now, std::memory_order_relaxed);
-  helper_.on_poll(*this, call.now);
+  note_poll(call.now);
   const PollPolicy::Verdict verdict = policy_.on_poll(has_completions, interval, call.now - last_read_);
   if (verdict.ends_burst) engine_->on_poll();
   if (verdict.duty == PollPolicy::Duty::kFlush) flush(call.now);
@@ -195,6 +198,11 @@ bool Driver::poll(bool has_completions) {
   // The application's next call, which may well be a reply, keeps the books for a lone message.
   if (!was_idle || !engine_->can_wait(now)) flush(now);
   return heard;
+}
+
+void Driver::note_poll(Time now) noexcept {
+  last_poll_.store(now, std::memory_order_relaxed);
+  helper_.on_poll(*this, now);
 }
 
 void Driver::hand_over() {
@@ -218,7 +226,7 @@ Driver::Wait Driver::help(Time now, Duration longest_round, bool is_quiet) noexc
   release_packets(now);
   helper_alarm_ = deadline();
   // While the application sends, ticking on spares it from waking us each time.
-  if (now - last_send_ < kTick) helper_alarm_ = std::min(*helper_alarm_, now + kTick);
+  if (now - policy_.last_send() < kTick) helper_alarm_ = std::min(*helper_alarm_, now + kTick);
   const Wait wait{*helper_alarm_, wait_fds()};
   lock.unlock();
   client_.after_help();
@@ -233,7 +241,6 @@ bool Driver::helper_would_be_late(Time now) noexcept {
 }
 
 void Driver::progress(Time now) noexcept {
-  // Timers are judged only on a socket that has been read, or a queued ACK would be taken for a lost one.
   read_packets(now);
   flush(now);
 }
@@ -247,7 +254,7 @@ bool Driver::read_packets(Time& now) noexcept {
     last_read_ = now;
     last_read_found_none_ = !batch;
     if (!batch) {
-      last_empty_ = now;
+      note_read_up_to(now);
       engine_->on_backlog(0);
       return batches > 0;
     }
@@ -257,7 +264,7 @@ bool Driver::read_packets(Time& now) noexcept {
       packet.waited = std::min(datapath_->waited(), now - last_empty_);
       // Taken later than the wait, so that being descheduled in between cannot make a round trip seem short.
       now = clock_now();
-      last_empty_ = now - packet.waited;
+      note_read_up_to(now - packet.waited);
     }
     Bytes rest = packet.bytes;
     do {
@@ -278,6 +285,11 @@ bool Driver::read_packets(Time& now) noexcept {
     now = clock_now();
   }
   return true;
+}
+
+void Driver::note_read_up_to(Time time) noexcept {
+  last_empty_ = time;
+  engine_->on_read_up_to(time);
 }
 
 void Driver::flush(Time now) noexcept {

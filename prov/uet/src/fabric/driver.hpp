@@ -97,6 +97,8 @@ class Driver final : public Receiver {
   void with_inbox(ses::QueueIndex queue, auto call);
   void request_payloads();
   bool helper_would_be_late(Time now) noexcept;
+  void note_poll(Time now) noexcept;
+  void note_read_up_to(Time time) noexcept;
   void progress(Time now) noexcept;
   bool read_packets(Time& now) noexcept;
   void flush(Time now) noexcept;
@@ -119,7 +121,6 @@ class Driver final : public Receiver {
   /// The longest of the last few waits between polls.
   std::atomic<Duration> poll_interval_{};
   PollPolicy policy_;
-  Time last_send_;
   Time last_read_;
   /// No packet that is still to be read arrived before this.
   Time last_empty_;

@@ -20,7 +20,13 @@ class PollPolicy {
     bool ends_burst;
   };
 
-  void on_send() noexcept { ++sends_; }
+  /// True if the send should do a poll's work too, because a run of sends has left the socket unread for long.
+  bool on_send(Time now, Time last_read) noexcept {
+    ++sends_;
+    if (now - std::exchange(last_send_, now) > kLongestGapInRun) run_began_ = now;
+    return now - std::max(run_began_, last_read) > kLongestUnread;
+  }
+  Time last_send() const noexcept { return last_send_; }
   void on_packets() noexcept { delivered_ = true; }
 
   /// A poll `has_completions` to return whatever it does.
@@ -44,7 +50,12 @@ class PollPolicy {
  private:
   static constexpr Duration kSameLoop = 2us;
   static constexpr Duration kLongestGathering = 30us;
+  static constexpr Duration kLongestGapInRun = 100us;
+  /// Half of what the helper thread waits, which would only take the core from the sends.
+  static constexpr Duration kLongestUnread = 250us;
 
+  Time last_send_;
+  Time run_began_;
   std::uint64_t sends_ = 0;
   std::uint64_t lockstep_ = 0;
   bool delivered_ = false;

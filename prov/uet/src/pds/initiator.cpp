@@ -254,12 +254,12 @@ Time Initiator::deadline() const noexcept {
   return std::min({resume, response_deadline(), probe_deadline(), timeout_deadline()});
 }
 
-void Initiator::advance(Time now) noexcept {
+void Initiator::advance(Time heard_until, Time now) noexcept {
   if (!paused(now)) paused_until_ = {};
-  if (now >= response_deadline()) request_response(now);
+  if (heard_until >= response_deadline()) request_response(now);
   if (transmissions_.empty()) return;
-  if (now >= timeout_deadline()) on_timeout(now);
-  if (!transmissions_.empty() && now >= probe_deadline()) probe_overdue(now);
+  if (heard_until >= timeout_deadline()) on_timeout(heard_until, now);
+  if (!transmissions_.empty() && heard_until >= probe_deadline()) probe_overdue(heard_until, now);
 }
 
 void Initiator::flush_clear() noexcept {

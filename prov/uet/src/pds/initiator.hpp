@@ -73,7 +73,8 @@ class Initiator {
   std::optional<Load> take_finished() noexcept;
 
   Time deadline() const noexcept;
-  void advance(Time now) noexcept;
+  /// An ACK that came after `heard_until` may still be unread.
+  void advance(Time heard_until, Time now) noexcept;
   /// Tells the target of responses that no request has cleared.
   void flush_clear() noexcept;
   void on_clear_request() noexcept { owes_clear_ = !opening(); }
@@ -153,8 +154,8 @@ class Initiator {
   Time probe_deadline() const noexcept;
   Time timeout_deadline() const noexcept;
   Time response_deadline() const noexcept;
-  void on_timeout(Time now) noexcept;
-  void probe_overdue(Time now) noexcept;
+  void on_timeout(Time heard_until, Time now) noexcept;
+  void probe_overdue(Time heard_until, Time now) noexcept;
   void probe_silence(wire::Psn sack_base, net::Entropy entropy, Time now) noexcept;
   void send_probe(wire::Psn sack_base, net::Entropy entropy, Time now) noexcept;
   void request_response(Time now) noexcept;

@@ -150,7 +150,7 @@ Time Initiator::response_deadline() const noexcept {
   return std::max(slots_.front().last_sent + probe_timeout(), next_response_request_);
 }
 
-void Initiator::on_timeout(Time now) noexcept {
+void Initiator::on_timeout(Time heard_until, Time now) noexcept {
   if (oldest_in_flight().order >= newest_arrived_) {
     next_timeout_ = now + backoff(retransmit_timeout(), now - last_progress_);
     if (!out_.silence_budget().allows_resend(now - last_progress_ > kFreshTimeouts * retransmit_timeout(), now)) return;
@@ -169,7 +169,7 @@ void Initiator::on_timeout(Time now) noexcept {
     ++silent_timeouts_;
     return;
   }
-  const Time sent_before = now - retransmit_timeout();
+  const Time sent_before = heard_until - retransmit_timeout();
   while (!transmissions_.empty() && oldest_in_flight().order < newest_arrived_ &&
          oldest_in_flight().last_sent <= sent_before) {
     declare_lost(transmissions_.front().psn, &Counters::lost_by_timeout, now);
@@ -187,8 +187,8 @@ void Initiator::visit_in_flight(auto visit) noexcept {
   }
 }
 
-void Initiator::probe_overdue(Time now) noexcept {
-  const Time sent_before = now - probe_timeout();
+void Initiator::probe_overdue(Time heard_until, Time now) noexcept {
+  const Time sent_before = heard_until - probe_timeout();
   // Most silences end by themselves, so the first round asks only once.
   const int into_silence = next_probe_ > last_heard_ + probe_timeout() ? kProbesIntoSilence : 1;
   const Slot* probed = nullptr;

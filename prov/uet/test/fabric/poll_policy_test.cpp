@@ -10,7 +10,7 @@ using Duty = fabric::PollPolicy::Duty;
 TEST(Polls, OfAStreamOfBlockingSendsLetItGatherUntilOneIsEmpty) {
   fabric::PollPolicy policy;
   const auto send_and_poll = [&](Duration since_read) {
-    policy.on_send();
+    policy.on_send({}, {});
     return policy.on_poll(true, 1us, since_read);
   };
   for (int send = 0; send < 8; ++send) EXPECT_EQ(send_and_poll(1us).duty, Duty::kFlush);
@@ -19,6 +19,22 @@ TEST(Polls, OfAStreamOfBlockingSendsLetItGatherUntilOneIsEmpty) {
   EXPECT_EQ(policy.on_poll(false, 100ns, 1us).duty, Duty::kNothing) << "it only drains the queue";
   EXPECT_EQ(policy.on_poll(false, 100ns, 1us).duty, Duty::kReadAndFlush);
   EXPECT_EQ(send_and_poll(1us).duty, Duty::kFlush);
+}
+
+TEST(Sends, InALongRunReadTheSocketThemselves) {
+  const auto reads_in_a_millisecond = [](Duration gap) {
+    fabric::PollPolicy policy;
+    int reads = 0;
+    Time last_read;
+    for (Time now{1s}; now < Time{1001ms}; now += gap) {
+      if (!policy.on_send(now, last_read)) continue;
+      last_read = now;
+      ++reads;
+    }
+    return reads;
+  };
+  EXPECT_EQ(reads_in_a_millisecond(10us), 3);
+  EXPECT_EQ(reads_in_a_millisecond(200us), 0) << "a program that computes between sends leaves that to the helper";
 }
 
 }  // namespace

@@ -40,6 +40,20 @@ TEST_F(Loss, IsFoundSoonerWhileRepliesComeAtOnce) {
   EXPECT_EQ(counters().lost_by_probe, 1U);
 }
 
+TEST_F(Loss, IsNotSuspectedWhileItsAckLiesUnread) {
+  const std::uint64_t heard = counters().rx_packets;
+  sender.freeze(10ms);
+  for (int message = 0; message < 3; ++message) {
+    const Buffer& received = receive(10);
+    send(10);
+    network.run_for(3ms);
+    ASSERT_TRUE(ended(received));
+  }
+  ASSERT_EQ(counters().rx_packets, heard);
+  EXPECT_EQ(counters().probes_sent, 0U);
+  EXPECT_EQ(counters().retransmits, 0U);
+}
+
 TEST_F(Loss, ALostAckIsRepairedByAProbeWithNoResend) {
   network.set_rule(drop(is_ack, 1));
   EXPECT_TRUE(transfer(10, 250us));
