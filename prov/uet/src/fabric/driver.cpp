@@ -184,8 +184,7 @@ void Driver::remove_region(std::uint64_t key) noexcept {
 bool Driver::poll(bool has_completions) {
   const Call call{*this};
   const Duration interval = std::min(call.now - last_poll_.load(std::memory_order_relaxed), kLongestPollInterval);
-  poll_interval_.store(std::max(interval, poll_interval_.load(std::memory_order_relaxed) * 7 / 8),
-                       std::memory_order_relaxed);
+  poll_interval_.store(absences_.longest_with(interval, call.now), std::memory_order_relaxed);
   note_poll(call.now);
   const PollPolicy::Verdict verdict = policy_.on_poll(has_completions, interval, call.now - last_read_);
   if (verdict.ends_burst) engine_->on_poll();

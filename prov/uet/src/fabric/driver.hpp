@@ -118,8 +118,9 @@ class Driver final : public Receiver {
   std::vector<pollfd> drain_fds_;
   /// When the application last polled, which the helper reads without the lock.
   std::atomic<Time> last_poll_{};
-  /// The longest of the last few waits between polls.
+  /// The longest recent wait between polls.
   std::atomic<Duration> poll_interval_{};
+  Absences absences_;
   PollPolicy policy_;
   Time last_read_;
   /// No packet that is still to be read arrived before this.

@@ -6,6 +6,23 @@
 
 namespace uet::fabric {
 
+/// The waits between polls. A thread that goes round its endpoints may spin on each, so a long wait is outdated by
+/// time, and not by any number of short ones.
+class Absences {
+ public:
+  Duration longest_with(Duration latest, Time now) noexcept {
+    if (latest >= longest_ || now >= outdated_) {
+      longest_ = latest;
+      outdated_ = now + 4 * latest;
+    }
+    return longest_;
+  }
+
+ private:
+  Duration longest_{};
+  Time outdated_;
+};
+
 /// Tells from the application's last calls how much a poll has to do.
 class PollPolicy {
  public:
@@ -51,8 +68,8 @@ class PollPolicy {
   static constexpr Duration kSameLoop = 2us;
   static constexpr Duration kLongestGathering = 30us;
   static constexpr Duration kLongestGapInRun = 100us;
-  /// Half of what the helper thread waits, which would only take the core from the sends.
-  static constexpr Duration kLongestUnread = 250us;
+  /// Just under what the helper thread waits, which would only take the core from the sends.
+  static constexpr Duration kLongestUnread = 450us;
 
   Time last_send_;
   Time run_began_;

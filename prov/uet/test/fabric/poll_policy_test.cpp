@@ -21,6 +21,14 @@ TEST(Polls, OfAStreamOfBlockingSendsLetItGatherUntilOneIsEmpty) {
   EXPECT_EQ(send_and_poll(1us).duty, Duty::kFlush);
 }
 
+TEST(Polls, ThatSpinDoNotHideHowLongTheirRoundIs) {
+  fabric::Absences absences;
+  Time now{1s};
+  absences.longest_with(10ms, now);
+  for (int poll = 0; poll < 1000; ++poll) ASSERT_EQ(absences.longest_with(100ns, now += 100ns), 10ms);
+  EXPECT_EQ(absences.longest_with(100ns, now + 50ms), 100ns);
+}
+
 TEST(Sends, InALongRunReadTheSocketThemselves) {
   const auto reads_in_a_millisecond = [](Duration gap) {
     fabric::PollPolicy policy;
@@ -33,7 +41,7 @@ TEST(Sends, InALongRunReadTheSocketThemselves) {
     }
     return reads;
   };
-  EXPECT_EQ(reads_in_a_millisecond(10us), 3);
+  EXPECT_EQ(reads_in_a_millisecond(10us), 2);
   EXPECT_EQ(reads_in_a_millisecond(200us), 0) << "a program that computes between sends leaves that to the helper";
 }
 
