@@ -23,7 +23,7 @@ constexpr auto kVerbNames = std::to_array<std::string_view>({"tagged", "msg", "w
 
 struct FlagWord {
   std::string_view name;
-  bool Cell::*member;
+  bool Cell::* member;
 };
 constexpr auto kFlagWords = std::to_array<FlagWord>({{"both-ways", &Cell::both_ways},
                                                      {"unexpected", &Cell::unexpected},
@@ -33,7 +33,7 @@ constexpr auto kFlagWords = std::to_array<FlagWord>({{"both-ways", &Cell::both_w
 
 struct CountWord {
   std::string_view prefix;
-  std::size_t Cell::*member;
+  std::size_t Cell::* member;
   std::size_t least;
   std::size_t most;
 };

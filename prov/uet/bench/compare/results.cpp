@@ -7,7 +7,7 @@
 
 namespace uet::bench::compare {
 
-double Entry::median(double Turn::*member) const {
+double Entry::median(double Turn::* member) const {
   if (turns.empty() || !excuse.empty()) return kNoFigure;
   std::vector<double> values;
   values.reserve(turns.size());

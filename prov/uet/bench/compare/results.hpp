@@ -32,7 +32,7 @@ struct Entry {
   /// Why it has no figures: "cannot: CAUSE" or "failed: CAUSE".
   std::string excuse;
 
-  double median(double Turn::*member = &Turn::figure) const;
+  double median(double Turn::* member = &Turn::figure) const;
   /// The distance between the best and the worst turn, as a share of the median.
   double spread() const;
 };

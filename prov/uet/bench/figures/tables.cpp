@@ -31,7 +31,7 @@ void print_heading(std::ostream& out, const Line& heading) {
 std::string title_with_unit(const Cell& cell) { return title_of(cell) + " (" + typeset_unit_of(cell) + ")"; }
 
 /// A statistic of the fastest contender of that kind.
-std::string statistic_text(const Row& row, Kind kind, double Turn::*member) {
+std::string statistic_text(const Row& row, Kind kind, double Turn::* member) {
   const Entry* entry = row.fastest(kind);
   return entry != nullptr ? figure_text(entry->median(member)) : "-";
 }

@@ -74,8 +74,7 @@ inline CLI::Option* add_ecn_range(CLI::App& app, std::optional<EcnRange>& target
 template <class Value>
 CLI::Option* add_choice(CLI::App& app, const std::string& name, auto& target,
                         const std::vector<std::pair<std::string, Value>>& choices, const std::string& help) {
-  const std::string names = CLI::detail::join(
-      choices, [](const auto& choice) { return choice.first; }, "|");
+  const std::string names = CLI::detail::join(choices, [](const auto& choice) { return choice.first; }, "|");
   return add_parsed(app, name, names, help, [&target, choices, names](const std::string& text) {
     // Any yes or no stands for the choice "on" or "off".
     const std::optional<bool> answer = parse_choice(text, kYesOrNo);

@@ -11,7 +11,7 @@ namespace uet::fabric {
 namespace {
 
 ino_t inode_of_socket(int fd) noexcept {
-  struct stat status {};
+  struct stat status{};
   return fstat(fd, &status) == 0 && S_ISSOCK(status.st_mode) ? status.st_ino : 0;
 }
 

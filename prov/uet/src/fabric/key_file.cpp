@@ -22,7 +22,7 @@ tss::Keys read_key_file(const std::filesystem::path& path) {
   // Opening a FIFO would wait for a writer.
   const FileDescriptor file{
       check_errno(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY), "it cannot be opened")};
-  struct stat status {};
+  struct stat status{};
   check_errno(fstat(file.get(), &status), "it cannot be examined");
   if (!S_ISREG(status.st_mode)) throw std::invalid_argument{"it is not a regular file"};
   if (status.st_mode & (S_IROTH | S_IWOTH | S_IWGRP)) {

@@ -35,8 +35,7 @@ template <class Table>
 constexpr Table stub_table() noexcept {
   return []<std::size_t... kSlots>(std::index_sequence<kSlots...>) {
     return Table{sizeof(Table), (static_cast<void>(kSlots), NotSupported{})...};
-  }
-  (std::make_index_sequence<sizeof(Table) / sizeof(void*) - 1>{});
+  }(std::make_index_sequence<sizeof(Table) / sizeof(void*) - 1>{});
 }
 
 template <class Owner, class Result, class... Args>

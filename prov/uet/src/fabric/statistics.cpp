@@ -16,9 +16,8 @@ int copy_entries(const auto& entries, void* value, std::size_t* size) {
 auto endpoint_entries(Transport& transport) {
   const Counters counters = transport.inspect({}).counters;
   std::array<fi_uet_counter, kNamedCounters.size()> entries{};
-  std::ranges::transform(kNamedCounters, entries.begin(), [&](const NamedCounter& named) {
-    return fi_uet_counter{named.name, counters.*named.value};
-  });
+  std::ranges::transform(kNamedCounters, entries.begin(),
+                         [&](const NamedCounter& named) { return fi_uet_counter{named.name, counters.*named.value}; });
   return entries;
 }
 

@@ -24,12 +24,7 @@ class PostedReceives {
 
   Receive* find(const net::Address& source, std::uint64_t tag) noexcept {
     const auto accepts = [&](const Receive& receive) { return receive.accepts(source, tag); };
-    Receive* exact = exact_.find(
-        tag, 0,
-        [&] {
-          return std::array{source.hash(), Receive::kAnySource};
-        },
-        accepts);
+    Receive* exact = exact_.find(tag, 0, [&] { return std::array{source.hash(), Receive::kAnySource}; }, accepts);
     for (Receive& wild : wildcards_) {
       if (exact != nullptr && exact->order < wild.order) break;
       if (accepts(wild)) return &wild;

@@ -8,7 +8,7 @@ namespace uet::tss {
 namespace {
 
 struct Complaint {
-  std::uint64_t Counters::*counter;
+  std::uint64_t Counters::* counter;
   std::string_view text;
 };
 

@@ -59,7 +59,7 @@ struct PathCounters {
 template <class Set>
 struct Named {
   const char* name;
-  std::uint64_t Set::*value;
+  std::uint64_t Set::* value;
   bool is_level;
 };
 using NamedCounter = Named<Counters>;

@@ -16,8 +16,7 @@ inline std::string host_name() {
 
 /// What a line quotes must not steer the terminal or forge another line.
 inline std::string without_control_characters(std::string line) {
-  std::ranges::replace_if(
-      line, [](unsigned char character) { return character < ' ' || character == '\x7f'; }, '?');
+  std::ranges::replace_if(line, [](unsigned char character) { return character < ' ' || character == '\x7f'; }, '?');
   return line;
 }
 

@@ -102,8 +102,7 @@ TEST_F(DeadPeer, ThatStartedLateIsNotFailedByTheErrorsFromBefore) {
 }
 
 TEST_F(DeadPeer, IsNotOneThatAnswersDespiteForgedErrors) {
-  forge_refusals(
-      net::Refusal::Cause::kClosedPort, [](sim::Packet&) {}, false);
+  forge_refusals(net::Refusal::Cause::kClosedPort, [](sim::Packet&) {}, false);
   const Buffer& sent = send(10, 0, Completes::kWhenMatched);
   network.run_for(10s);
   receiver.freeze(300ms);
@@ -124,8 +123,7 @@ TEST_F(DeadPeer, IsNotAStoppedOneWhoseErrorsQuoteAnotherPdc) {
 
 TEST_F(DeadPeer, BehindADeadRouteIsWaitedForAndNamed) {
   ASSERT_TRUE(transfer(10));
-  forge_refusals(
-      net::Refusal::Cause::kNoWay, [](sim::Packet&) {}, true);
+  forge_refusals(net::Refusal::Cause::kNoWay, [](sim::Packet&) {}, true);
   const Buffer& sent = send(10);
   network.run_for(59s);
   EXPECT_TRUE(endings(sent).empty());

@@ -8,7 +8,7 @@ namespace {
 
 /// Asks no file system, since a user's own could leave us waiting.
 struct statx status_of(const FileDescriptor& file) {
-  struct statx status {};
+  struct statx status{};
   check_errno(statx(file.get(), "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_INO, &status), "statx");
   return status;
 }

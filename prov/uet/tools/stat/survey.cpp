@@ -49,7 +49,7 @@ std::optional<Job> describe_process(pid_t pid) {
   // "PID (COMMAND) STATE ...", where the command may hold any character.
   const std::size_t open = line.find('(');
   const std::size_t close = line.rfind(") ");
-  struct ::stat status {};
+  struct ::stat status{};
   if (close == std::string::npos || ::stat(folder_of(pid).c_str(), &status) != 0) return std::nullopt;
   const char state = line[close + 2];
   if (state == 'Z' || state == 'X') return std::nullopt;
@@ -136,7 +136,7 @@ class Interview {
 
 /// Calls `visit(item, earlier_item)` for those that have the same `key`.
 template <class Item, class Key>
-void for_each_match(std::vector<Item>& items, const std::vector<Item>& earlier, Key Item::*key, auto visit) {
+void for_each_match(std::vector<Item>& items, const std::vector<Item>& earlier, Key Item::* key, auto visit) {
   std::map<Key, const Item*> by_key;
   for (const Item& item : earlier) by_key.emplace(item.*key, &item);
   for (Item& item : items) {

@@ -106,7 +106,7 @@ struct DeviceRegistry {
     const unsigned index = if_nametoindex(options.interface.c_str());
     if (index == 0) check_not_exhausted(errno, "if_nametoindex");
     if (index == 0) throw NoQueue{"it no longer exists"};
-    struct stat network {};
+    struct stat network{};
     stat("/proc/thread-self/ns/net", &network);
     std::erase_if(devices, [](const auto& entry) { return entry.second.expired(); });
     std::weak_ptr<Device>& known = devices[{getpid(), network.st_ino, index}];
