@@ -13,6 +13,14 @@ AC_LANG([C++])
 AM_PROG_AR
 LT_INIT([disable-static pic-only])
 
+AC_MSG_CHECKING([whether $CXX is recent enough])
+AC_COMPILE_IFELSE([AC_LANG_SOURCE([[
+  #include <version>
+  #if _GLIBCXX_RELEASE < 16 || (defined __clang__ && __clang_major__ < 22)
+  #error
+  #endif]])], [AC_MSG_RESULT([yes])],
+  [AC_MSG_ERROR([GCC 16 is needed, or Clang 22 with GCC 16's libstdc++; CXX can name the compiler])])
+
 PKG_CHECK_MODULES([FABRIC], [libfabric >= 1.17], [],
   [AC_MSG_ERROR([libfabric 1.17 or later is needed (Debian: libfabric-dev); PKG_CONFIG_PATH can name its lib/pkgconfig])])
 PKG_CHECK_MODULES([NL], [libnl-route-3.0], [], [AC_MSG_ERROR([libnl is needed (Debian: libnl-route-3-dev)])])
@@ -51,14 +59,15 @@ AS_IF([test -z "$MD2MAN"], [AC_MSG_WARN([the man pages need go-md2man, and will 
 AM_CONDITIONAL([MAN_PAGES_ENABLED], [test -n "$MD2MAN"])
 
 AC_ARG_ENABLE([xdp], [AS_HELP_STRING([--enable-xdp],
-  [require the AF_XDP datapath, which is otherwise built if libxdp, libbpf and clang are found])])
-AC_ARG_VAR([BPF_CC], [the compiler of the AF_XDP datapath's BPF program (clang)])
+  [require the AF_XDP datapath, which is otherwise built if libxdp, libbpf and Clang 22 are found])])
+AC_ARG_VAR([BPF_CC], [the compiler of the AF_XDP datapath's BPF program (clang-22)])
 AS_IF([test "$enable_xdp" != no], [
-  AC_CHECK_PROGS([BPF_CC], [clang])
+  AC_CHECK_PROGS([BPF_CC], [clang-22 clang])
+  AS_IF([$BPF_CC -std=gnu23 -target bpf -fsyntax-only -xc /dev/null 2>&AS_MESSAGE_LOG_FD], [], [BPF_CC=])
   PKG_CHECK_MODULES([XDP], [libxdp >= 1.2.2 libbpf >= 1.0], [have_xdp=${BPF_CC:+yes}], [have_xdp=])
   AS_IF([test "$have_xdp" = yes], [],
-    [test "$enable_xdp" = yes], [AC_MSG_ERROR([--enable-xdp needs libxdp, libbpf and clang (Debian: libxdp-dev clang)])],
-    [AC_MSG_WARN([the AF_XDP datapath needs libxdp, libbpf and clang, and will not be built])])])
+    [test "$enable_xdp" = yes], [AC_MSG_ERROR([--enable-xdp needs libxdp, libbpf and Clang 22 (Debian: libxdp-dev clang-22)])],
+    [AC_MSG_WARN([the AF_XDP datapath needs libxdp, libbpf and Clang 22, and will not be built])])])
 AS_IF([test "$have_xdp" != yes], [AC_DEFINE([UET_WITHOUT_XDP], [1], [The AF_XDP datapath is not built.])])
 AM_CONDITIONAL([XDP_ENABLED], [test "$have_xdp" = yes])
 

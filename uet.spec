@@ -7,8 +7,8 @@ License:        BSD-2-Clause
 Source0:        uet-%{version}.tar.gz
 
 BuildRequires:  boost-devel
-BuildRequires:  clang
-BuildRequires:  gcc-c++
+BuildRequires:  clang >= 22
+BuildRequires:  gcc-c++ >= 16
 BuildRequires:  make
 BuildRequires:  pkgconfig(CLI11)
 BuildRequires:  pkgconfig(benchmark)

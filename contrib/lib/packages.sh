@@ -5,7 +5,7 @@
 readonly demo_packages=(
   autoconf automake g++ libtool make pkg-config go-md2man
   libboost-dev libfabric-dev libnl-3-dev libnl-route-3-dev robin-map-dev
-  clang libbpf-dev libxdp-dev
+  clang-22 libbpf-dev libxdp-dev
   libisal-dev libssl-dev
   libbenchmark-dev libcli11-dev nlohmann-json3-dev
   hostname iproute2 mount nftables procps util-linux

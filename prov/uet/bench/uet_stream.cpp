@@ -1,4 +1,5 @@
 // uet-stream: sends messages of many sizes and checks their order, lengths and bytes.
+#include <algorithm>
 #include <bit>
 #include <numeric>
 #include <random>
@@ -48,7 +49,7 @@ class CheckedStream {
     pair.barrier(endpoint);
     if (print_counters_) report_counters(pair, endpoint, pair.is_leader() ? "sender" : "receiver");
     if (pair.is_leader()) {
-      std::cout << messages_ << " messages, " << std::accumulate(sizes_.begin(), sizes_.end(), std::uint64_t{0})
+      std::cout << messages_ << " messages, " << std::ranges::fold_left(sizes_, std::uint64_t{0}, std::plus{})
                 << " bytes, arrived intact and in order over " << endpoint.description() << '\n';
     }
   }

@@ -64,9 +64,8 @@ class BareEnd {
 
   std::size_t receive(MutableBytes room) {
     const Bytes frame = await([&] { return next_frame(); });
-    const auto parsed = net::xdp::parse_frame(frame, addressing_.source, classes_);
-    const net::Packet* packet = std::get_if<net::Packet>(&parsed);
-    if (packet == nullptr || packet->bytes.size() > room.size()) throw std::runtime_error{"a bad frame arrived"};
+    const auto packet = net::xdp::parse_frame(frame, addressing_.source, classes_);
+    if (!packet || packet->bytes.size() > room.size()) throw std::runtime_error{"a bad frame arrived"};
     std::memcpy(room.data(), packet->bytes.data(), packet->bytes.size());
     return packet->bytes.size();
   }
@@ -74,7 +73,7 @@ class BareEnd {
  private:
   /// Spins until `poll` gives a value.
   template <class Poll>
-  static typename std::invoke_result_t<Poll>::value_type await(Poll poll) {
+  static std::invoke_result_t<Poll>::value_type await(Poll poll) {
     constexpr unsigned kPollsPerClockRead = 1U << 16U;
     std::optional<Time> deadline;
     while (!deadline || LoopClock::now() < *deadline) {

@@ -78,7 +78,7 @@ class Exchange {
   void meddle() {
     if (wire_.empty()) return;
     const auto chosen = wire_.begin() + input_.ConsumeIntegralInRange<std::ptrdiff_t>(0, std::ssize(wire_) - 1);
-    const Datagram original = *chosen;
+    const Datagram original = *chosen;  // NOLINT(performance-unnecessary-copy-initialization): it may be erased.
     Datagram datagram = original;
     Buffer& bytes = datagram.bytes;
     if (input_.ConsumeBool()) wire_.erase(chosen);

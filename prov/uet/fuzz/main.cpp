@@ -1,6 +1,7 @@
 // All targets share one program, so that the core is compiled once. The option --target=NAME picks one.
 #include <algorithm>
 #include <array>
+#include <print>
 #include <string_view>
 
 #include "fuzz/targets.hpp"
@@ -28,11 +29,11 @@ extern "C" int LLVMFuzzerInitialize(int* count, char*** arguments) {
   using namespace uet::fuzz;
   const std::span options{*arguments, static_cast<std::size_t>(*count)};
   for (const NamedTarget& target : kTargets) {
-    if (std::ranges::find(options, target.option) != options.end()) chosen_target = &target;
+    if (std::ranges::contains(options, target.option)) chosen_target = &target;
   }
   if (chosen_target != nullptr) return 0;
   std::fputs("Give one of these:\n", stderr);
-  for (const NamedTarget& target : kTargets) std::fprintf(stderr, "  %s\n", target.option.data());
+  for (const NamedTarget& target : kTargets) std::println(stderr, "  {}", target.option);
   std::exit(2);
 }
 

@@ -5,6 +5,8 @@
 
 #include <cstdio>
 #include <cstdlib>
+#include <print>
+#include <source_location>
 
 #include "util/bytes.hpp"
 
@@ -12,9 +14,10 @@ namespace uet::fuzz {
 
 using Input = FuzzedDataProvider;
 
-inline void require(bool holds, const char* file = __builtin_FILE(), int line = __builtin_LINE()) noexcept {
+// NOLINTNEXTLINE(bugprone-exception-escape): that would abort too.
+inline void require(bool holds, std::source_location where = std::source_location::current()) noexcept {
   if (holds) return;
-  std::printf("%s:%d: a promise is broken\n", file, line);
+  std::println("{}:{}: a promise is broken", where.file_name(), where.line());
   std::fflush(stdout);
   std::abort();
 }

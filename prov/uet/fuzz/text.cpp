@@ -86,7 +86,7 @@ void parse_settings(Input& input) {
   check_quantities(text);
   try {
     require(!tss::parse_keys(text).empty());
-  } catch (const std::invalid_argument&) {
+  } catch (const std::invalid_argument&) {  // NOLINT(bugprone-empty-catch): a refusal is as good.
   }
   for (const std::string& name : names) {
     // setenv would keep every value for ever.

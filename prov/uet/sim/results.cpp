@@ -1,8 +1,7 @@
 #include "sim/results.hpp"
 
 #include <algorithm>
-#include <iomanip>
-#include <sstream>
+#include <ostream>
 
 namespace uet::sim {
 
@@ -18,26 +17,23 @@ double Results::goodput(Duration from, Duration to) const noexcept {
 }
 
 std::ostream& operator<<(std::ostream& out, const Results& results) {
-  std::ostringstream text;
-  text << std::fixed << std::setprecision(1);
-  text << "flows       " << results.finishes.size() << " of " << results.flows.size() << " finished in "
-       << in_us(results.elapsed) << " us\n";
+  std::println(out, "flows       {} of {} finished in {:.1f} us", results.finishes.size(), results.flows.size(),
+               in_us(results.elapsed));
   if (!results.finishes.empty()) {
-    text << "completion  first " << in_us(results.first()) << " us, median " << in_us(results.median()) << " us, last "
-         << in_us(results.last()) << " us\n";
+    std::println(out, "completion  first {:.1f} us, median {:.1f} us, last {:.1f} us", in_us(results.first()),
+                 in_us(results.median()), in_us(results.last()));
   }
-  if (results.complete()) {
-    text << "ideal       " << in_us(results.ideal) << " us, ratio " << std::setprecision(3) << results.ratio() << '\n';
-  }
+  if (results.complete())
+    std::println(out, "ideal       {:.1f} us, ratio {:.3f}", in_us(results.ideal), results.ratio());
   const PortCounters& ports = results.ports;
   const Counters& hosts = results.hosts;
-  text << "goodput     " << std::setprecision(3) << results.goodput() / 1e9 << " Gb/s\n"
-       << "switches    " << ports.trimmed << " trims, " << ports.dropped << " drops, " << ports.marked << " marks, "
-       << ports.lost << " lost by chance, " << ports.cut << " lost on cut links\n"
-       << "hosts       " << hosts.tx_packets << " packets, " << hosts.retransmits << " resends, "
-       << hosts.lost_by_timeout << " timeouts, " << hosts.rx_duplicates << " duplicates, " << hosts.credit_waits
-       << " credit waits, " << results.socket_drops << " socket drops\n";
-  return out << text.str();
+  std::println(out, "goodput     {:.3f} Gb/s", results.goodput() / 1e9);
+  std::println(out, "switches    {} trims, {} drops, {} marks, {} lost by chance, {} lost on cut links", ports.trimmed,
+               ports.dropped, ports.marked, ports.lost, ports.cut);
+  std::println(out, "hosts       {} packets, {} resends, {} timeouts, {} duplicates, {} credit waits, {} socket drops",
+               hosts.tx_packets, hosts.retransmits, hosts.lost_by_timeout, hosts.rx_duplicates, hosts.credit_waits,
+               results.socket_drops);
+  return out;
 }
 
 }  // namespace uet::sim

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <iomanip>
 #include <map>
 #include <ostream>
 
@@ -21,9 +20,9 @@ Report::Report(std::ostream& out, const Plan& plan) : out_{out}, first_contender
 }
 
 void Report::print_line(std::string_view cell, std::string_view contender, std::initializer_list<std::string> columns) {
-  out_ << std::left << std::setw(cell_width_ + 2) << cell << std::setw(contender_width_) << contender << std::right;
-  for (const std::string& column : columns) out_ << ' ' << std::setw(kFigureWidth) << column;
-  out_ << std::endl;
+  std::print(out_, "{:{}}  {:{}}", cell, cell_width_, contender, contender_width_);
+  for (const std::string& column : columns) std::print(out_, " {:>{}}", column, kFigureWidth);
+  out_ << '\n' << std::flush;
 }
 
 void Report::print(const Row& row) {

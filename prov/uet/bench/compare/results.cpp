@@ -2,8 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
-#include <iomanip>
-#include <sstream>
+#include <format>
 
 namespace uet::bench::compare {
 
@@ -53,9 +52,7 @@ bool is_rival(std::string_view contender) {
 std::string figure_text(double figure) {
   if (!std::isfinite(figure)) return "-";
   const int decimals = figure > 0 ? std::max(0, 2 - static_cast<int>(std::floor(std::log10(figure * 1.0005)))) : 0;
-  std::ostringstream text;
-  text << std::fixed << std::setprecision(decimals) << figure;
-  return text.str();
+  return std::format("{:.{}f}", figure, decimals);
 }
 
 std::string percent_text(double share) {

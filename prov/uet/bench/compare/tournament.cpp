@@ -241,7 +241,7 @@ Turn Tournament::figures_of(const Outcome& outcome) {
   std::ranges::sort(laps);
   const auto microseconds = [&](Duration lap) { return nanoseconds(lap) / legs / 1000; };
   const auto percentile = [&](std::size_t per_mille) { return microseconds(laps[laps.size() * per_mille / 1000]); };
-  turn.figure = microseconds(std::accumulate(laps.begin(), laps.end(), Duration{})) / static_cast<double>(laps.size());
+  turn.figure = microseconds(std::ranges::fold_left(laps, Duration{}, std::plus{})) / static_cast<double>(laps.size());
   turn.p50_us = percentile(500);
   turn.p99_us = percentile(990);
   turn.p999_us = percentile(999);

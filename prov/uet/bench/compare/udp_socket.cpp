@@ -32,12 +32,12 @@ FileDescriptor socket_towards(const SocketAddress& address) {
   return fd;
 }
 
-const net::Family& family_of(const SocketAddress& address) noexcept {
+net::Family family_of(const SocketAddress& address) noexcept {
   return address.storage.ss_family == AF_INET6 ? net::kIpv6 : net::kIpv4;
 }
 
 std::size_t segment_size_towards(const SocketAddress& address) {
-  const net::Family& family = family_of(address);
+  const net::Family family = family_of(address);
   const int mtu =
       check_errno(net::get_option(socket_towards(address), family.level, family.mtu).value_or(-1), "read the MTU");
   return std::min(mtu, 65535) - family.header_size;
@@ -91,7 +91,7 @@ void UdpSocket::use_offloads() {
 }
 
 void UdpSocket::ask_for_details() {
-  const net::Family& family = family_of(address());
+  const net::Family family = family_of(address());
   set_option(family.level, family.receive_traffic_class, 1);
   asks_for_details_ = true;
 }

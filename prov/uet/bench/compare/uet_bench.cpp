@@ -216,7 +216,7 @@ class Bench {
   }
 
   void add_cell(const Cell& cell) {
-    if (std::ranges::find(plan_.cells, cell) == plan_.cells.end()) plan_.cells.push_back(cell);
+    if (!std::ranges::contains(plan_.cells, cell)) plan_.cells.push_back(cell);
   }
 
   Plan plan_;

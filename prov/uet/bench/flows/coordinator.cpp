@@ -68,6 +68,7 @@ std::vector<Period> run_commands(const Plan& plan, Time origin) {
   for (const Command& command : plan.commands) {
     std::this_thread::sleep_until(origin + command.time);
     const Duration start = std::chrono::steady_clock::now() - origin;
+    // NOLINTNEXTLINE(bugprone-command-processor): it is the user's own shell command.
     if (std::system(command.line.c_str()) != 0) throw std::runtime_error{"this command failed: " + command.line};
     periods.push_back({start, std::chrono::steady_clock::now() - origin});
   }

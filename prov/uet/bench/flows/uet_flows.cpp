@@ -27,8 +27,7 @@ class FlowOptions {
         [](const std::string& text) {
           const std::string host = host_of(text);
           const auto is_plain = [](unsigned char letter) {
-            return std::isalnum(letter) ||
-                   std::string_view{".:_-"}.find(static_cast<char>(letter)) != std::string_view::npos;
+            return std::isalnum(letter) || std::string_view{".:_-"}.contains(static_cast<char>(letter));
           };
           const bool is_valid = !host.empty() && !host.starts_with('-') && std::ranges::all_of(host, is_plain);
           return is_valid ? std::string{} : "expected HOST or HOST/NAME, not '" + text + "'";

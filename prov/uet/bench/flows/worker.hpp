@@ -39,7 +39,7 @@ class Worker {
   /// Before the endpoints, so that it outlasts them.
   std::vector<FlowEnd> ends_;
   std::map<std::string, Endpoint> endpoints_;
-  Time next_look_{};
+  Time next_look_;
   double cpu_share_ = 0;
 };
 

@@ -81,7 +81,7 @@ CLI::Option* add_choice(CLI::App& app, const std::string& name, auto& target,
     const std::string_view word = answer ? std::string_view{*answer ? "on" : "off"} : text;
     const std::optional<Value> value = parse_choice(word, choices);
     if (!value) throw std::invalid_argument{"expected " + names + ", not '" + text + "'"};
-    target = *value;
+    target = *value;  // NOLINT(bugprone-optional-value-conversion): only some targets are optional.
   });
 }
 

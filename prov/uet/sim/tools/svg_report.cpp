@@ -1,6 +1,6 @@
 #include "sim/tools/svg_report.hpp"
 
-#include <iomanip>
+#include <format>
 #include <sstream>
 
 #include "tools/common/chart.hpp"
@@ -43,13 +43,10 @@ class Plots {
   }
 
   std::string heading() const {
-    std::ostringstream text;
-    text << std::fixed << std::setprecision(3) << results_.finishes.size() << " of " << results_.flows.size()
-         << " flows finished";
-    if (results_.complete()) text << " in " << results_.ratio() << " times the ideal";
-    text << ": " << results_.ports.trimmed << " trims, " << results_.ports.dropped << " drops, "
-         << results_.ports.marked << " marks, " << results_.hosts.retransmits << " resends";
-    return text.str();
+    const std::string pace = results_.complete() ? std::format(" in {:.3f} times the ideal", results_.ratio()) : "";
+    return std::format("{} of {} flows finished{}: {} trims, {} drops, {} marks, {} resends", results_.finishes.size(),
+                       results_.flows.size(), pace, results_.ports.trimmed, results_.ports.dropped,
+                       results_.ports.marked, results_.hosts.retransmits);
   }
 
   Chart windows() const {

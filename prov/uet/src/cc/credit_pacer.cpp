@@ -3,7 +3,6 @@
 namespace uet::cc {
 namespace {
 
-constexpr std::size_t kPacketsPerGrant = 4;
 /// Of the link, which leaves room for control packets and lets a queue drain.
 constexpr double kGivenRateShare = 0.99;
 /// A pacer that was not running makes up for this much at most, since the link cannot.
@@ -26,8 +25,7 @@ constexpr double kKeptUp = 0.8;
 
 CreditPacer::CreditPacer(const Settings& settings) noexcept
     : rate_is_given_{settings.link_rate > 0},
-      rate_{rate_is_given_ ? kGivenRateShare * static_cast<double>(settings.link_rate) / 8 : kFirstRate},
-      quantum_{kPacketsPerGrant * kLeastGrant} {}
+      rate_{rate_is_given_ ? kGivenRateShare * static_cast<double>(settings.link_rate) / 8 : kFirstRate} {}
 
 void CreditPacer::on_demand(Claimant& claimant, CreditTotal total, Time now) noexcept {
   claimant.ledger.on_demand(total);

@@ -33,6 +33,8 @@ class CreditPacer {
   void advance(Time now) noexcept;
 
  private:
+  static constexpr std::size_t kPacketsPerGrant = 4;
+
   using Seconds = std::chrono::duration<double>;
   struct Period {
     Time began;
@@ -51,7 +53,7 @@ class CreditPacer {
   /// The share of resends that cutting the rate did not lower.
   double background_loss_ = 0;
   int cuts_in_a_row_ = 0;
-  std::size_t quantum_;
+  std::size_t quantum_ = kPacketsPerGrant * kLeastGrant;
   Time next_grant_;
   Period period_;
 };

@@ -21,7 +21,6 @@ constexpr double kProportionalGain = 0.15;
 // Growth in a round trip while there is no queue, as a share of the window. It doubles with each such round.
 constexpr double kLeastFastGain = 1.0 / 8;
 constexpr double kMostFastGain = 1;
-constexpr double kFirstFastGain = 3;
 constexpr double kFirstGainOnLongPath = 6;
 constexpr Duration kLongPath = 2ms;
 /// A sender that wakes this late may catch up.
@@ -61,8 +60,7 @@ Nscc::Nscc(const Settings& settings, std::size_t packet_size) noexcept
       highest_ceiling_{static_cast<double>(settings.max_window)},
       host_slack_{std::min(static_cast<double>(settings.receive_capacity), kMostHostSlack)},
       configured_bdp_{static_cast<double>(settings.link_rate) / 8 * Seconds{settings.base_rtt}.count()},
-      delays_{settings.base_rtt},
-      fast_gain_{kFirstFastGain} {
+      delays_{settings.base_rtt} {
   if (configured_bdp_ > 0) highest_ceiling_ = std::min(highest_ceiling_, kWindowsPerBdp * configured_bdp_);
   highest_ceiling_ = std::max(highest_ceiling_, packet_size_);
   ceiling_ = ceiling_for(configured_bdp_);

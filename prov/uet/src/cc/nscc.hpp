@@ -54,6 +54,8 @@ class Nscc {
   void on_withdrawal(std::size_t size) noexcept { in_flight_ -= size; }
 
  private:
+  static constexpr double kFirstFastGain = 3;
+
   using Seconds = std::chrono::duration<double>;
 
   /// The feedback for one window of packets, all sent since the last cut.
@@ -121,8 +123,8 @@ class Nscc {
   Round round_;
   std::size_t most_in_flight_before_ = 0;
   Period period_;
-  Time last_cut_{};
-  double fast_gain_;
+  Time last_cut_;
+  double fast_gain_ = kFirstFastGain;
   int rounds_since_drain_ = 0;
 
   double saved_window_ = 0;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <boost/circular_buffer.hpp>
+#include <utility>
 #include <vector>
 
 #include "net/packet.hpp"
@@ -17,7 +18,7 @@ class PathSelector {
   net::Entropy pick(Time now) noexcept;
   /// For a packet that is alone on its way, and so gains nothing by spraying.
   bool prefers_quickest(Time now) const noexcept {
-    return sprays_ && now >= paths_[static_cast<std::size_t>(net::Entropy::kQuickest)].rests_until;
+    return sprays_ && now >= paths_[std::to_underlying(net::Entropy::kQuickest)].rests_until;
   }
 
   /// For a packet that was sent only once, since a needless resend would make all before it seem late.
@@ -28,13 +29,9 @@ class PathSelector {
   /// That was all the arrivals that one ACK told of. They may have come in any order.
   void on_ack_end() noexcept { newest_sent_ = newest_in_ack_; }
   /// When the latest packet left that is known to have come through this path.
-  Time newest_through(net::Entropy entropy) const noexcept {
-    return paths_[static_cast<std::size_t>(entropy)].newest_sent;
-  }
+  Time newest_through(net::Entropy entropy) const noexcept { return paths_[std::to_underlying(entropy)].newest_sent; }
   /// Whether it has timed out twice, or lost four bursts, since a packet last came through it.
-  bool is_failing(net::Entropy entropy) const noexcept {
-    return paths_[static_cast<std::size_t>(entropy)].failures >= 4;
-  }
+  bool is_failing(net::Entropy entropy) const noexcept { return paths_[std::to_underlying(entropy)].failures >= 4; }
   /// A mark, or a trim that another path might have avoided.
   void on_congestion(net::Entropy entropy, Duration rtt, Time now) noexcept;
   void on_loss(net::Entropy entropy, Duration rtt, Time now) noexcept;
@@ -48,7 +45,7 @@ class PathSelector {
     int failures = 0;  ///< Since a packet last arrived.
   };
 
-  Path& path(net::Entropy entropy) noexcept { return paths_[static_cast<std::size_t>(entropy)]; }
+  Path& path(net::Entropy entropy) noexcept { return paths_[std::to_underlying(entropy)]; }
   net::Entropy next_in_turn(Time now) noexcept;
   void fail(net::Entropy entropy, int failures, Duration rtt, Time now) noexcept;
 

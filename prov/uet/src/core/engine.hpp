@@ -86,12 +86,12 @@ class Engine : private ses::Outboxes {
   }
   void leave_if_drained(Time now);
 
+  Time now_;  ///< The last that we were told.
   WarningsOnly warnings_only_;
   tss::Guard guard_;
   Context context_;
   PeerTable peers_{context_};
   Dispatcher dispatcher_{context_, peers_};
-  Time now_;                   ///< The last that we were told.
   Peer* restarted_ = nullptr;  ///< The last peer whose outbox the inbox has added to.
   SendRhythm rhythm_;
 };

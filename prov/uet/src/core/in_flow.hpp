@@ -99,7 +99,6 @@ class InFlow final : private cc::Claimant {
   bool warned_of_limit_ = false;
   std::list<Pdc> pdcs_;
   ses::Assembler assembler_;
-  /// On the heap, since the pool resources of libstdc++ 12 crash when they cannot get memory.
   std::multimap<ses::Sequence, Held> held_;
 };
 

@@ -38,7 +38,7 @@ ses::Outbox& OutFlow::outbox(Time now) {
 void OutFlow::keep_ack(const wire::View<wire::AckCc>& ack, Time arrival, Time now) {
   take_kept_ack(now);
   kept_ack_.emplace().arrival = arrival;
-  copy_bytes(ack.bytes(), kept_ack_->bytes.data());
+  std::ranges::copy(ack.bytes(), kept_ack_->bytes.data());
 }
 
 void OutFlow::take_kept_ack(Time now) {

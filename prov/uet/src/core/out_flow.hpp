@@ -1,6 +1,7 @@
 #pragma once
 
 #include <list>
+#include <utility>
 
 #include "core/context.hpp"
 #include "core/gather_policy.hpp"
@@ -78,8 +79,8 @@ class OutFlow {
   static constexpr Duration kMtuCheckAfterLoss = 1ms;
   static constexpr std::array kLanes{ses::Lane::kSmall, ses::Lane::kBulk};
 
-  std::optional<Pdc>& pdc(ses::Lane lane) noexcept { return pdcs_[static_cast<std::size_t>(lane)]; }
-  const std::optional<Pdc>& pdc(ses::Lane lane) const noexcept { return pdcs_[static_cast<std::size_t>(lane)]; }
+  std::optional<Pdc>& pdc(ses::Lane lane) noexcept { return pdcs_[std::to_underlying(lane)]; }
+  const std::optional<Pdc>& pdc(ses::Lane lane) const noexcept { return pdcs_[std::to_underlying(lane)]; }
   std::optional<ses::Lane> lane_of(wire::PdcId local) const noexcept;
   pds::Mode mode() const noexcept {
     return context_.config.delivery == Delivery::kSinglePath ? pds::Mode::kRod : pds::Mode::kRud;

@@ -49,8 +49,9 @@ class PdcTable {
 
   /// It has room. Ids go round, so that one rests as long as possible before its next use.
   Lease lease(PdcHolder& peer) {
-    while (++last_ == 0 || !peers_.emplace(wire::PdcId{last_}, &peer).second) {
-    }
+    do {
+      ++last_;
+    } while (last_ == 0 || !peers_.emplace(wire::PdcId{last_}, &peer).second);
     ++peer.pdcs_held;
     ++counters_.pdcs_opened;
     ++counters_.open_pdcs;

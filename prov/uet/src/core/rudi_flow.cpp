@@ -73,7 +73,7 @@ bool RudiFlow::on_response(const RudiResponse& response, Time now) {
 
 void RudiFlow::let_go(const ses::CookieFilter& matches) noexcept {
   const auto is_theirs = [&](const Packet& packet) { return matches(packet.operation->cookie); };
-  in_flight_.erase(std::remove_if(in_flight_.begin(), in_flight_.end(), is_theirs), in_flight_.end());
+  in_flight_.erase(std::ranges::remove_if(in_flight_, is_theirs).begin(), in_flight_.end());
   for (std::list<Operation>* operations : {&sent_, &unsent_}) {
     operations->remove_if([&](const Operation& operation) {
       const bool ends = matches(operation.cookie);

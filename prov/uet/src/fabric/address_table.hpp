@@ -47,6 +47,7 @@ class AddressTable {
   /// Hashes and compares indices by their addresses, which the set therefore need not hold.
   struct ByAddress {
     using is_transparent = void;
+    // NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): it is used at once.
     static const net::Address& address_of(const net::Address& address) noexcept { return address; }
     const net::Address& address_of(Index index) const noexcept { return table->at(index).address; }
 

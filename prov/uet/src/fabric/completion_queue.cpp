@@ -239,7 +239,8 @@ void CompletionQueue::fill_error(const Entry& entry, Bytes data, int fi_errno, f
 
   if (api_version >= FI_VERSION(1, 20)) {
     constexpr std::size_t kSourceOffset = offsetof(fi_cq_err_entry, err_data_size) + sizeof(std::size_t);
-    std::memcpy(reinterpret_cast<std::byte*>(&error) + kSourceOffset, &entry.source, sizeof entry.source);
+    std::byte* const source = reinterpret_cast<std::byte*>(&error) + kSourceOffset;
+    std::memcpy(source, &entry.source, sizeof entry.source);
   }
 }
 

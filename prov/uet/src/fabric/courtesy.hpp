@@ -42,8 +42,8 @@ class Courtesy {
   }
 
   std::atomic<unsigned> polls_ = 0;
-  std::atomic<Time> since_{};
-  std::atomic<Time> paused_until_{};
+  std::atomic<Time> since_;
+  std::atomic<Time> paused_until_;
 };
 
 }  // namespace uet::fabric

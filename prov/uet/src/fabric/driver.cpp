@@ -76,7 +76,7 @@ Driver::Driver(const core::Config& config, std::unique_ptr<net::Datapath> datapa
       helper_{helper} {
   for (const int fd : wait_fds()) drain_fds_.push_back({.fd = fd, .events = POLLIN});
   if (shared == nullptr) return;
-  const std::lock_guard lock{mutex_};
+  const std::scoped_lock lock{mutex_};
   shared->drivers_.push_back(this);
 }
 
@@ -115,7 +115,7 @@ bool Driver::send(const ses::SendRequest& request) { return post(request); }
 bool Driver::send(const ses::AccessRequest& request) { return post(request); }
 
 void Driver::with_inbox(ses::QueueIndex queue, auto call) {
-  const std::lock_guard lock{mutex_};
+  const std::scoped_lock lock{mutex_};
   if (engine_->receive(queue, call)) request_payloads();
 }
 
@@ -167,17 +167,17 @@ void Driver::leave_shared_receives() {
 }
 
 void Driver::report(const ses::Completion& completion) {
-  const std::lock_guard lock{mutex_};
+  const std::scoped_lock lock{mutex_};
   client_.complete(completion);
 }
 
 void Driver::add_region(const ses::RegionDescription& region) {
-  const std::lock_guard lock{mutex_};
+  const std::scoped_lock lock{mutex_};
   engine_->regions().add(region);
 }
 
 void Driver::remove_region(std::uint64_t key) noexcept {
-  const std::lock_guard lock{mutex_};
+  const std::scoped_lock lock{mutex_};
   engine_->regions().remove(key);
 }
 

@@ -117,9 +117,9 @@ class Driver final : public Receiver {
   /// Made beforehand, so that a close without memory still delivers what was sent.
   std::vector<pollfd> drain_fds_;
   /// When the application last polled, which the helper reads without the lock.
-  std::atomic<Time> last_poll_{};
+  std::atomic<Time> last_poll_;
   /// The longest recent wait between polls.
-  std::atomic<Duration> poll_interval_{};
+  std::atomic<Duration> poll_interval_;
   Absences absences_;
   PollPolicy policy_;
   Time last_read_;

@@ -43,6 +43,7 @@ void decline(const std::string& reason, Origin origin) {
 void tell_user(const std::string& message) {
   if (!is_first_mention(message)) return;
   // A launcher merges the output of many hosts.
+  // NOLINTNEXTLINE(modernize-use-std-print): that would throw if stderr is closed.
   std::fprintf(stderr, "uet on %s: %s\n", host_name().c_str(), without_control_characters(message).c_str());
 }
 

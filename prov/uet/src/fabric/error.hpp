@@ -9,7 +9,7 @@
 
 namespace uet::fabric {
 
-/// Defaults to the caller. Clang 14 has no std::source_location.
+/// Defaults to the caller. std::source_location would put its whole signature in the log.
 struct Origin {
   explicit Origin(const char* caller = __builtin_FUNCTION(), int caller_line = __builtin_LINE()) noexcept
       : function{caller}, line{caller_line} {}

@@ -42,7 +42,7 @@ void HelperThread::stop() noexcept {
 }
 
 std::unique_lock<std::mutex> HelperThread::interrupt() noexcept {
-  const std::lock_guard queue{turnstile_};
+  const std::scoped_lock queue{turnstile_};
   wake();
   return std::unique_lock{mutex_};
 }
@@ -50,7 +50,7 @@ std::unique_lock<std::mutex> HelperThread::interrupt() noexcept {
 void HelperThread::run() noexcept {
   while (true) {
     std::unique_lock queue{turnstile_};
-    const std::lock_guard lock{mutex_};
+    const std::scoped_lock lock{mutex_};
     if (stopped_) return;
     // Inside the turnstile, so that the wake-up of a thread that wants the lock cannot be the one cleared.
     if (fds_.empty() || fds_.front().revents != 0) wake_.clear();

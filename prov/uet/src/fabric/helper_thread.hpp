@@ -65,7 +65,7 @@ class HelperThread {
   EventFd wake_;
   TimerFd next_look_;
   std::atomic<const Driver*> watched_ = nullptr;
-  std::atomic<Time> put_off_again_{};
+  std::atomic<Time> put_off_again_;
   std::atomic<bool> ticking_ = false;
   /// The thread holds `mutex_` even while it sleeps. Others take `turnstile_` and wake it to get in.
   std::mutex turnstile_;

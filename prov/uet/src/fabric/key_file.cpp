@@ -58,8 +58,7 @@ class KeyFile final : public tss::KeySource {
       if (latest != keys_) log(FI_LOG_INFO, FI_LOG_CORE, "FI_UET_KEY_FILE has changed, and is followed");
       keys_ = std::move(latest);
       warned_ = false;
-    } catch (const std::bad_alloc&) {
-      // The next review tries again.
+    } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): the next review tries again.
     } catch (const std::exception& error) {
       if (!std::exchange(warned_, true)) {
         const std::string problem = "keeping the keys that FI_UET_KEY_FILE held before, since ";

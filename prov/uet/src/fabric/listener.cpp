@@ -33,7 +33,7 @@ std::unique_ptr<net::KernelDatapath> open_port(net::Address address,
 
 #ifdef UET_WITHOUT_XDP
 std::unique_ptr<net::Datapath> add_xdp(std::unique_ptr<net::KernelDatapath> /*kernel*/, const std::string& /*device*/) {
-  refuse_xdp("a provider that was built with --enable-xdp, which takes libxdp, libbpf and clang");
+  refuse_xdp("a provider that was built with --enable-xdp, which takes libxdp, libbpf and Clang 22");
 }
 #else
 std::unique_ptr<net::Datapath> add_xdp(std::unique_ptr<net::KernelDatapath> kernel, const std::string& device) try {

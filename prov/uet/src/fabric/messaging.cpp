@@ -73,7 +73,7 @@ ssize_t search(Receiver& receiver, ses::ReceiveRequest request, std::uint64_t fl
   return 0;
 }
 
-const fi_msg_tagged& with_tag(const fi_msg_tagged& message) noexcept { return message; }
+fi_msg_tagged with_tag(const fi_msg_tagged& message) noexcept { return message; }
 fi_msg_tagged with_tag(const fi_msg& message) noexcept {
   return {message.msg_iov, message.desc, message.iov_count, message.addr, 0, 0, message.context, message.data};
 }

@@ -50,7 +50,7 @@ template <auto kFunction, class Result, class Fid, class... Args>
 Result thunk(Fid* fid, Args... args) noexcept {
   using Owner = std::remove_pointer_t<decltype(owner_type(kFunction))>;
   return guard<Result>([&] {
-    Owner& owner = Owner::from_handle(fid);
+    auto& owner = Owner::from_handle(fid);
     if (owner.is_inherited()) refuse_inherited();
     return std::invoke(kFunction, owner, args...);
   });

@@ -1,5 +1,7 @@
 #include "fabric/poll_set.hpp"
 
+#include <algorithm>
+
 namespace uet::fabric {
 namespace {
 
@@ -20,7 +22,7 @@ PollSet::PollSet(Domain& domain, const fi_poll_attr& attr)
 void PollSet::add(fid_t object, std::uint64_t flags) {
   check_flags(flags, 0);
   const std::scoped_lock lock{mutex_};
-  if (std::ranges::find(members_, object, &Member::object) != members_.end()) return;
+  if (std::ranges::contains(members_, object, &Member::object)) return;
   const auto join = [&](auto* source) {
     if (source) members_.push_back({object, source, Ref{*source}});
     return source != nullptr;

@@ -17,7 +17,7 @@ class ProgressSet {
     const std::scoped_lock lock{mutex_};
     auto member = std::ranges::find(members_, &driver, &Member::driver);
     if (member == members_.end()) return members_.push_back({&driver, {user}});
-    if (std::ranges::find(member->users, user) == member->users.end()) member->users.push_back(user);
+    if (!std::ranges::contains(member->users, user)) member->users.push_back(user);
   }
 
   /// On return from the last user's call, no thread is in the driver on this set's behalf.

@@ -60,7 +60,7 @@ class Registration {
     return *instance;
   }
 
-  typename std::list<T*>::iterator entry_;
+  std::list<T*>::iterator entry_;
 };
 
 }  // namespace uet::fabric

@@ -32,7 +32,7 @@ struct Range {
 };
 
 constexpr Range time_from(Duration least) {
-  return {&kNanoseconds, std::uint64_t(least.count()), Duration{24h}.count()};
+  return {&kNanoseconds, static_cast<std::uint64_t>(least.count()), Duration{24h}.count()};
 }
 
 constexpr Setting kIface{"iface", "Interface names or subnets to use, best first, separated by commas (default: all)"};
@@ -60,7 +60,7 @@ void for_each_choice(Settings& settings, auto visit) {
 
 /// Calls `visit(setting, range, field)` for each setting that is a quantity.
 void for_each_quantity(Settings& settings, auto visit) {
-  core::Config& core = settings.core;
+  core::Config& core = settings.core;  // NOLINT(misc-const-correctness): one visitor writes.
   visit({"entropy_ports", "UDP source ports that packets are sprayed over"}, {&kCount, 1, 255}, settings.entropy_ports);
   visit({"unexpected_bytes", "Payload that an endpoint keeps for messages with no receive yet"},
         {&kBytes, 0, kMiB * kMiB}, core.unexpected_bytes);

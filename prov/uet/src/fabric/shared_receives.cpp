@@ -17,7 +17,7 @@ bool SharedReceives::any_inbox(auto done) {
 }
 
 void SharedReceives::receive(const ses::ReceiveRequest& request) {
-  const std::lock_guard lock{mutex_};
+  const std::scoped_lock lock{mutex_};
   ses::ReceivePtr receive = queue_->make(request);
   any_inbox([&](ses::Inbox& inbox) {
     receive = inbox.offer(std::move(receive), request.tagged);
@@ -27,7 +27,7 @@ void SharedReceives::receive(const ses::ReceiveRequest& request) {
 }
 
 void SharedReceives::peek(const ses::ReceiveRequest& request, ses::Peek action) {
-  const std::lock_guard lock{mutex_};
+  const std::scoped_lock lock{mutex_};
   if (any_inbox([&](ses::Inbox& inbox) { return inbox.try_peek(request, action); })) return;
   any_inbox([&](ses::Inbox& inbox) {
     inbox.peek(request, action);
@@ -36,12 +36,12 @@ void SharedReceives::peek(const ses::ReceiveRequest& request, ses::Peek action) 
 }
 
 bool SharedReceives::take_claimed(const ses::ReceiveRequest& request, bool discard) {
-  const std::lock_guard lock{mutex_};
+  const std::scoped_lock lock{mutex_};
   return any_inbox([&](ses::Inbox& inbox) { return inbox.take_claimed(request, discard); });
 }
 
 void SharedReceives::cancel(ses::QueueIndex /*queue*/, void* context) {
-  const std::lock_guard lock{mutex_};
+  const std::scoped_lock lock{mutex_};
   if (!drivers_.empty()) return queue_->cancel(context, drivers_.front()->client_);
   for (const bool tagged : {false, true}) {
     if (ses::Receive* found = queue_->posted(tagged).find(context)) queue_->posted(tagged).take(*found);
@@ -49,7 +49,7 @@ void SharedReceives::cancel(ses::QueueIndex /*queue*/, void* context) {
 }
 
 void SharedReceives::report(const ses::Completion& completion) {
-  const std::lock_guard lock{mutex_};
+  const std::scoped_lock lock{mutex_};
   if (!drivers_.empty()) drivers_.front()->client_.complete(completion);
 }
 

@@ -182,8 +182,8 @@ class Initiator {
   /// How long the target has lately kept its ACKs. That is short while they ride with prompt replies.
   Duration ack_delay_ = kAckDelay;
   bool owes_clear_ = false;
-  Time paused_until_{};
-  Time last_rewind_{};
+  Time paused_until_;
+  Time last_rewind_;
   wire::Psn rewound_to_;
 
   /// In the order sent. The first is in flight; the others may have been settled since.
@@ -195,9 +195,9 @@ class Initiator {
 
   std::array<Probe, 32> probes_{};
   std::uint16_t probe_count_ = 0;
-  Time next_probe_{};
-  Time next_timeout_{};
-  Time next_response_request_{};
+  Time next_probe_;
+  Time next_timeout_;
+  Time next_response_request_;
   unsigned queries_ = 0;
   unsigned silent_timeouts_ = 0;
 };

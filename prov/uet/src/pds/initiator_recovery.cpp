@@ -5,6 +5,8 @@
 //  3. a probe was answered that followed it on its path, or followed it by more than any path's round trip, or
 //  4. the retransmission timeout has passed. While the peer is silent that costs one packet at a time, since a peer
 //     that is merely not running has lost nothing.
+#include <utility>
+
 #include "pds/initiator.hpp"
 
 namespace uet::pds {
@@ -28,7 +30,7 @@ void Initiator::find_losses_by_entropy(const Sack& sack, Time now) noexcept {
   for (int i = AckCc::kBitmapBits - 1 - std::countl_zero(sack.bitmap); i >= 0; --i) {
     Slot* slot = find(sack.base + i);
     if (slot == nullptr) continue;
-    Order& newest = newest_on_path[static_cast<std::size_t>(slot->entropy)];
+    Order& newest = newest_on_path[std::to_underlying(slot->entropy)];
     if ((sack.bitmap >> i & 1U) != 0) {
       // Of a packet sent twice we do not know which copy came.
       if (slot->sends == 1) newest = std::max(newest, slot->order);

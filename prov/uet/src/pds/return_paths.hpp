@@ -1,6 +1,7 @@
 #pragma once
 
 #include <bitset>
+#include <utility>
 
 #include "net/packet.hpp"
 
@@ -23,7 +24,7 @@ class ReturnPaths {
   }
 
   void shun(net::Entropy entropy, Time now) noexcept {
-    shunned_.set(static_cast<std::size_t>(entropy));
+    shunned_.set(std::to_underlying(entropy));
     pardon_ = std::min(pardon_, now + kSentence);
   }
 

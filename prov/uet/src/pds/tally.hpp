@@ -1,5 +1,6 @@
 #pragma once
 
+#include <utility>
 #include <vector>
 
 #include "net/packet.hpp"
@@ -32,7 +33,7 @@ class Tally {
 
   /// A peer that we only receive from needs none. Once open, they never move.
   void open_paths(unsigned count) { paths_.resize(count); }
-  PathCounters& path(net::Entropy entropy) noexcept { return paths_[static_cast<std::size_t>(entropy)]; }
+  PathCounters& path(net::Entropy entropy) noexcept { return paths_[std::to_underlying(entropy)]; }
   void on_burst(const net::Burst& burst, std::size_t packets) noexcept {
     path(burst.entropy).tx_packets += packets;
     path(burst.entropy).tx_bytes += burst.size;

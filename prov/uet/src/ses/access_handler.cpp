@@ -65,7 +65,7 @@ void AccessHandler::place(Incoming& incoming, const Fragment& fragment) {
     apply(incoming, fragment.payload);
   } else {
     if (!incoming.operands) incoming.operands = Storage{new std::byte[envelope.payload_size()]{}};
-    copy_bytes(fragment.payload, incoming.operands.get() + fragment.offset);
+    std::ranges::copy(fragment.payload, incoming.operands.get() + fragment.offset);
   }
 }
 

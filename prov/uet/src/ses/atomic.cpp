@@ -100,9 +100,9 @@ std::optional<V> compute(Op op, V target, V operand, V compare) noexcept {
 }
 
 /// The element's new value, if it is to be written.
-template <class F, class S = typename F::Stored>
+template <class F, class S = F::Stored>
 std::optional<S> combine(Op op, S target, S operand, S compare) noexcept {
-  using V = typename F::Value;
+  using V = F::Value;
   using Wide = std::conditional_t<F::kInteger, __uint128_t, V>;
   if (const auto computed =
           compute(op, static_cast<Wide>(target), static_cast<Wide>(operand), static_cast<Wide>(compare))) {
@@ -143,7 +143,7 @@ std::mutex& lock_for(const void* element) noexcept {
 template <class S>
 S update(std::byte* element, auto change) noexcept {
   if constexpr (sizeof(S) <= sizeof(std::uint64_t)) {
-    using Word = typename boost::uint_t<8 * sizeof(S)>::exact;
+    using Word = boost::uint_t<8 * sizeof(S)>::exact;
     if (reinterpret_cast<std::uintptr_t>(element) % sizeof(S) == 0) {
       const std::atomic_ref<Word> word{*reinterpret_cast<Word*>(element)};
       for (Word before = word.load();;) {
@@ -152,7 +152,7 @@ S update(std::byte* element, auto change) noexcept {
       }
     }
   }
-  const std::lock_guard lock{lock_for(element)};
+  const std::scoped_lock lock{lock_for(element)};
   const S before = load<S>({element, sizeof(S)}, 0);
   if (const std::optional<S> after = change(before)) store(*after, element);
   return before;
@@ -174,7 +174,7 @@ std::size_t Atomic::element_size() const noexcept {
 
 void Atomic::apply(MutableBytes target, Bytes operands, Bytes compare, MutableBytes previous) const noexcept {
   with_format<void>(type, [&]<class F>(F) {
-    using S = typename F::Stored;
+    using S = F::Stored;
     for (std::size_t at = 0; at < target.size(); at += sizeof(S)) {
       const S before = update<S>(
           &target[at], [&](S value) { return combine<F>(op, value, load<S>(operands, at), load<S>(compare, at)); });

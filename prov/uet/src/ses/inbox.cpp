@@ -126,7 +126,7 @@ void Inbox::place(Incoming& incoming, const Fragment& fragment) {
     incoming.verdict = incoming.envelope.kind == Kind::kDatagram ? Verdict::kDropped : Verdict::kDeferred;
     return;
   }
-  copy_bytes(fragment.payload, message.staged.get() + fragment.offset);
+  std::ranges::copy(fragment.payload, message.staged.get() + fragment.offset);
   incoming.staged_end = std::max(incoming.staged_end, fragment.offset + fragment.payload.size());
   services_.counters.rx_staged_bytes += fragment.payload.size();
 }

@@ -221,7 +221,7 @@ bool Outbox::has_obligations(bool peer_waits) const noexcept {
     return bundle.unwatched_sends > 0 ||
            (peer_waits && bundle.record_count > bundle.announcement_count + bundle.watched.size());
   };
-  return packer_.any_bundle(has_owed_record) || holds_send(owed) || std::any_of(fenced_.begin(), fenced_.end(), owed);
+  return packer_.any_bundle(has_owed_record) || holds_send(owed) || std::ranges::any_of(fenced_, owed);
 }
 
 void Outbox::let_go(const CookieFilter& matches) noexcept {
@@ -245,6 +245,7 @@ void Outbox::let_go(const CookieFilter& matches) noexcept {
   release_fenced();
 }
 
+// NOLINTNEXTLINE(bugprone-exception-escape): an empty map allocates nothing.
 void Outbox::fail_waits(Status status) noexcept {
   for (const auto& [sequence, send] : std::exchange(deferred_, {})) end(*send, status);
   early_restarts_.clear();

@@ -1,5 +1,7 @@
 #include "ses/packer.hpp"
 
+#include <utility>
+
 namespace uet::ses {
 namespace {
 
@@ -99,13 +101,13 @@ std::size_t Packer::take_followers(pds::Load leader, std::size_t most) noexcept 
 
 BundlePool::Ptr Packer::pop_bundle() noexcept {
   BundlePool::Ptr bundle = pop_oldest(bundles_, unsent_bundle_);
-  if (bundle) finished_below_[static_cast<std::size_t>(Lane::kSmall)] = bundle->last_sequence + 1;
+  if (bundle) finished_below_[std::to_underlying(Lane::kSmall)] = bundle->last_sequence + 1;
   return bundle;
 }
 
 SendPtr Packer::pop_bulk() noexcept {
   SendPtr send = pop_oldest(bulk_, unsent_bulk_);
-  if (send) finished_below_[static_cast<std::size_t>(Lane::kBulk)] = send->envelope.sequence + 1;
+  if (send) finished_below_[std::to_underlying(Lane::kBulk)] = send->envelope.sequence + 1;
   return send;
 }
 

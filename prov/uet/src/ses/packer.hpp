@@ -1,5 +1,7 @@
 #pragma once
 
+#include <utility>
+
 #include "ses/services.hpp"
 
 namespace uet::ses {
@@ -36,7 +38,7 @@ class Packer {
   Sequence oldest_sequence() const noexcept;
   /// Whether the lane has finished with `sequence` or a later message.
   bool has_passed(Lane lane, Sequence sequence) const noexcept {
-    return finished_below_[static_cast<std::size_t>(lane)] > sequence;
+    return finished_below_[std::to_underlying(lane)] > sequence;
   }
   bool is_on_its_way(Sequence sequence) const noexcept {
     return sequence >= oldest_sequence() && sequence < next_sequence_;

@@ -34,14 +34,14 @@ bool write_at(const FileDescriptor& file, off_t offset, const void* bytes, std::
 Publisher::Publisher() : board_{make_board()} {}
 
 void Publisher::add(Listing& listing) {
-  const std::lock_guard lock{mutex_};
+  const std::scoped_lock lock{mutex_};
   if (!thread_.joinable() && !stopped_) thread_ = start_background_thread("uet-stat", [this] { run(); });
   listings_.push_back(&listing);
   note_change();
 }
 
 void Publisher::remove(Listing& listing) noexcept {
-  const std::lock_guard lock{mutex_};
+  const std::scoped_lock lock{mutex_};
   listing.print_summary_once();
   std::erase(listings_, &listing);
   note_change();
@@ -50,7 +50,7 @@ void Publisher::remove(Listing& listing) noexcept {
 void Publisher::stop() noexcept {
   std::thread ending;
   {
-    const std::lock_guard lock{mutex_};
+    const std::scoped_lock lock{mutex_};
     for (Listing* listing : listings_) listing->print_summary_once();
     stopped_ = true;
     note_change();

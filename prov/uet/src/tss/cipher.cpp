@@ -26,7 +26,7 @@ Cipher::Cipher(const Material& material) : state_{EVP_CIPHER_CTX_new()} {
   const unsigned char* key = octets(material.bytes.data());
   check_crypto(state_ && EVP_EncryptInit_ex2(state_.get(), EVP_aes_256_gcm(), key, nullptr, nullptr) == 1,
                "set up AES-256-GCM");
-  copy_bytes(std::span{material.bytes}.subspan(Key::kSize), mask_.bytes.data());
+  std::ranges::copy(std::span{material.bytes}.subspan(Key::kSize), mask_.bytes.data());
 }
 
 void Cipher::seal(std::span<const iovec> pieces, MutableBytes packet) {

@@ -1,5 +1,7 @@
 #include "tss/cipher_layer.hpp"
 
+#include <algorithm>
+
 namespace uet::tss {
 namespace {
 
@@ -110,7 +112,7 @@ void CipherLayer::review() {
     });
   }
   sessions_.erase_if([&](const Session& session) {
-    return session.has_expired(now()) || std::ranges::find(keys_, session.terms().key) == keys_.end();
+    return session.has_expired(now()) || !std::ranges::contains(keys_, session.terms().key);
   });
   sessions_.for_each([&](const Session& session) {
     const net::Address& peer = session.terms().peer;
@@ -259,7 +261,7 @@ void CipherLayer::on_answer(const net::Address& peer, const Greeting& answer, co
     ++around().counters.rx_stray;
     return;
   }
-  Opening& opening = *found->second;
+  const Opening& opening = *found->second;
   const bool has_packets = !opening.held.empty();
   // From here on the id is taken, and the session outlives the opening, so the salt cannot serve a second one.
   Session& session = sessions_.add_as_current({key, peer, true, opening.ours, end_of(answer), opening.asked}, now());

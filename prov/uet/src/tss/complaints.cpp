@@ -1,5 +1,7 @@
 #include "tss/complaints.hpp"
 
+#include <algorithm>
+
 #include "tss/crc_layer.hpp"
 #include "tss/greeting.hpp"
 #include "wire/extensions.hpp"
@@ -52,7 +54,7 @@ void Complaints::add(Fault fault, const net::Packet& packet) {
     made_.clear();
   }
   const std::size_t name = hash_words(net::Address{packet.source.ip}.hash(), fault);
-  if (made_.size() == kMostInPeriod || std::ranges::find(made_, name) != made_.end()) return;
+  if (made_.size() == kMostInPeriod || std::ranges::contains(made_, name)) return;
   made_.push_back(name);
   warn_(claimed_sender(packet, local_), complaint.text);
 }

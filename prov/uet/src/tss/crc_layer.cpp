@@ -48,7 +48,8 @@ void CrcLayer::send(const net::Burst& burst) noexcept {
   // The CRC is of a copy: memory that a peer reads may change at any time, and its packets would never pass.
   forward(burst, [&](std::span<const iovec> pieces, MutableBytes room) {
     gather(pieces, room.data());
-    copy_bytes(outgoing_.trailer_for(around().local.ip, burst.destination, room), room.last(wire::kCrcSize).data());
+    std::ranges::copy(outgoing_.trailer_for(around().local.ip, burst.destination, room),
+                      room.last(wire::kCrcSize).data());
   });
 }
 

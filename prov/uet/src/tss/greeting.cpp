@@ -19,7 +19,7 @@ GreetingTag tag_of(Bytes greeting, const net::Ip& sender, const net::Address& re
     boost::endian::big_uint16_buf_t receiver_port;
   } covered{{}, sender, receiver.ip, boost::endian::big_uint16_buf_t{receiver.port}};
   static_assert(std::has_unique_object_representations_v<decltype(covered)>);
-  copy_bytes(greeting.first(GreetingLayout::kSize), covered.fields.data());
+  std::ranges::copy(greeting.first(GreetingLayout::kSize), covered.fields.data());
   GreetingTag tag;
   key.derive("uet greeting", std::as_bytes(std::span{&covered, 1}), tag);
   return tag;
@@ -69,7 +69,7 @@ Greeting::Encoded Greeting::encode(const net::Ip& sender, const net::Address& re
                                 .set(GreetingLayout::kAnswererSaltHigh, answerer_salt[0])
                                 .set(GreetingLayout::kAnswererSaltLow, answerer_salt[1])
                                 .write(packet);
-  copy_bytes(tag_of(packet, sender, receiver, key), room.data());
+  std::ranges::copy(tag_of(packet, sender, receiver, key), room.data());
   return packet;
 }
 

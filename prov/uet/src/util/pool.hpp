@@ -68,11 +68,11 @@ class PooledQueue : public boost::intrusive::list<T> {
   explicit PooledQueue(TPool& pool) noexcept : pool_{pool} {}
   ~PooledQueue() { this->clear_and_dispose(pool_.deleter()); }
 
-  T& push(typename TPool::Ptr element) noexcept {
+  T& push(TPool::Ptr element) noexcept {
     this->push_back(*element.release());
     return this->back();
   }
-  typename TPool::Ptr pop() noexcept {
+  TPool::Ptr pop() noexcept {
     T& first = this->front();
     this->pop_front();
     return pool_.adopt(first);

@@ -35,7 +35,7 @@ constexpr std::array<Unit, 4> kRateUnits{{
 
 std::optional<std::uint64_t> factor_of(std::string_view spelling, const Dimension& dimension) {
   if (spelling.empty()) return dimension.bare_factor;
-  if (spelling.find(' ') != std::string_view::npos) return std::nullopt;
+  if (spelling.contains(' ')) return std::nullopt;
   // Here case matters: 25GB/s is eight times 25Gb/s.
   if (spelling.ends_with("B/s") || spelling.ends_with("Bps")) return std::nullopt;
   const auto as_word = [](std::string_view text) { return ' ' + std::string{text} + ' '; };
@@ -61,7 +61,7 @@ std::optional<std::uint64_t> parse_quantity(std::string_view text, const Dimensi
   const auto factor = factor_of(text.substr(unit_start), dimension);
   if (!factor || (*factor == 1 && number != std::floor(number))) return std::nullopt;
   // In much of the world, 100.000 is not a hundred.
-  if (*factor == 1 && text.find(".000") != std::string_view::npos) return std::nullopt;
+  if (*factor == 1 && text.contains(".000")) return std::nullopt;
   const long double value = std::round(number * static_cast<long double>(*factor));
   if (std::isnan(value) || value < 0 || value >= 0x1p63) return std::nullopt;
   return static_cast<std::uint64_t>(value);

@@ -37,11 +37,11 @@ class View {
   }
 
   template <class F>
-  typename F::Value operator[](F /*field*/) const noexcept {
+  F::Value operator[](F /*field*/) const noexcept {
     static_assert(F::kEnd <= 8 * Layout::kSize);
     std::uint64_t bits = word(F::kLastWord);
     if constexpr (F::kFirstWord != F::kLastWord) bits |= std::uint64_t{word(F::kFirstWord)} << 32U;
-    return static_cast<typename F::Value>((bits >> F::kShift) & F::kMask);
+    return static_cast<F::Value>((bits >> F::kShift) & F::kMask);
   }
 
   Bytes bytes() const noexcept { return packet_.first(Layout::kSize); }
@@ -72,7 +72,7 @@ template <class Layout>
 class Builder {
  public:
   template <class F>
-  constexpr Builder& set(F /*field*/, typename F::Value value) noexcept {
+  constexpr Builder& set(F /*field*/, F::Value value) noexcept {
     static_assert(F::kEnd <= 8 * Layout::kSize);
     const std::uint64_t bits = (static_cast<std::uint64_t>(value) & F::kMask) << F::kShift;
     words_[F::kLastWord] |= static_cast<std::uint32_t>(bits);

@@ -58,7 +58,7 @@ Cable Cables::add(bool v4, unsigned queues) {
           << "neighbour add " << net::to_string(other.ip) << " lladdr " << other.mac << " dev " << cable.device << '\n';
   }
   run_batch(v4, batch.str());
-  wait_until([&] { return run("ip -details link show " + cable.port).find("state forwarding") != std::string::npos; });
+  wait_until([&] { return run("ip -details link show " + cable.port).contains("state forwarding"); });
   cables_.push_back(cable);
   return cable;
 }

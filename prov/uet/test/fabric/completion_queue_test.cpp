@@ -45,7 +45,7 @@ TEST(CompletionQueue, EachFormatHasItsOwnStride) {
     for (Buffer& buffer : buffers) pair.receiver.receive(buffer, 1);
 
     std::vector<void*> words(16, &pair);
-    ASSERT_EQ(fi_cq_read(pair.receiver.cq.get(), words.data(), 2), 2);
+    ASSERT_EQ(fi_cq_read(pair.receiver.cq.get(), static_cast<void*>(words.data()), 2), 2);
     const std::size_t stride = size / sizeof(void*);
     EXPECT_EQ(words[0], buffers.data());
     EXPECT_EQ(words[stride], &buffers[1]);

@@ -312,7 +312,7 @@ TEST(WaitSet, WakesForAnyOfItsMembers) {
   check(fi_control(object, FI_GETWAIT, &fd));
   EXPECT_EQ(fi_close(object), -FI_EBUSY);
 
-  Node peer;
+  const Node peer;
   check(fi_recv(endpoint.get(), nullptr, 0, nullptr, FI_ADDR_UNSPEC, nullptr));
   EXPECT_EQ(fi_wait(set.get(), 1), -FI_ETIMEDOUT);
   check(fi_inject(peer.ep(), nullptr, 0, insert(peer.av, name_of(endpoint))));

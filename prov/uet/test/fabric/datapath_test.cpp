@@ -1,3 +1,4 @@
+#include "net/udp/udp_datapath.hpp"
 #include "test/fabric/harness.hpp"
 
 namespace uet::test {
@@ -45,6 +46,38 @@ TEST_P(Datapath, PacketsFollowARoutesSmallerMtu) {
   ip("route delete" + route);
   ip("route add" + route + " mtu 2000");
   EXPECT_THAT(mean_packet_size(), testing::AllOf(testing::Gt(1500U), testing::Lt(2000U)));
+}
+
+TEST_P(Datapath, APortThatFollowedOnePeerHearsErrorsAboutAnother) {
+  const net::Address local = address(GetParam(), 0);
+  const auto ports = std::make_shared<net::EntropyPorts>(local.ip, 2, net::TrafficClasses{});
+  const auto datapath = net::open_udp(local, ports);
+  constexpr net::Entropy kShared{2};
+  const auto send_run_to = [&](const net::Address& to) {
+    std::byte byte{};
+    const iovec piece{&byte, 1};
+    for (int sent = 0; sent < 8; ++sent) {
+      datapath->send({.destination = to, .entropy = kShared, .packet_size = 1, .size = 1, .pieces = {&piece, 1}});
+    }
+  };
+  const auto is_connected = [&] {
+    sockaddr_in6 peer{};
+    socklen_t size = sizeof peer;
+    return getpeername((*ports)[0].socket().get(), reinterpret_cast<sockaddr*>(&peer), &size) == 0;
+  };
+  const std::uint16_t port = datapath->source_port(kShared);
+  send_run_to(datapath->address());
+  ASSERT_TRUE(is_connected());
+
+  const net::Address closed = address(GetParam(), 9);
+  send_run_to(closed);
+  EXPECT_FALSE(datapath->refusals(closed).empty());
+  EXPECT_EQ(datapath->source_port(kShared), port);
+
+  datapath->lend_ports();
+  std::this_thread::sleep_for(150ms);
+  send_run_to(closed);
+  EXPECT_FALSE(is_connected()) << "frames of AF_XDP leave from that port for any peer";
 }
 
 TEST_P(Datapath, GarbageIsCountedAndDropped) {

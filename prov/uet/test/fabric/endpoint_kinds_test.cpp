@@ -296,7 +296,7 @@ TEST_P(Datagram, TheLongestMessageFillsOnePacketAndNeedsNoAnswer) {
 }
 
 TEST_P(Datagram, PromisesNothingThatNeedsAnAnswer) {
-  Pair pair{datagrams()};
+  const Pair pair{datagrams()};
   const fi_msg message{.addr = pair.to};
   EXPECT_EQ(fi_sendmsg(pair.sender.ep(), &message, FI_DELIVERY_COMPLETE), -FI_EBADFLAGS);
   EXPECT_EQ(fi_tinject(pair.sender.ep(), nullptr, 0, pair.to, 0), -FI_ENOSYS);

@@ -40,6 +40,7 @@ void in_parallel(std::size_t count, const std::function<void(std::size_t)>& work
     work(index);
   };
   std::vector<std::future<void>> threads;
+  threads.reserve(count);
   for (std::size_t i = 0; i < count; ++i) threads.push_back(std::async(std::launch::async, spared, i));
   for (auto& thread : threads) thread.get();
 }

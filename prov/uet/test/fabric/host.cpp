@@ -8,6 +8,7 @@
 namespace uet::test {
 
 std::string run(const std::string& command) {
+  // NOLINTNEXTLINE(bugprone-command-processor): the tests write the commands.
   FILE* pipe = popen(("PATH=$PATH:/usr/sbin:/sbin; unset LD_LIBRARY_PATH; " + command).c_str(), "r");
   if (!pipe) throw std::runtime_error{"cannot start: " + command};
   std::string output;
@@ -29,7 +30,7 @@ void add_link(const std::string& name, const std::string& type, const std::strin
 }
 
 void add_address(const std::string& name, const std::string& address) {
-  ip("address add " + address + " dev " + name + (address.find(':') == std::string::npos ? "" : " nodad"));
+  ip("address add " + address + " dev " + name + (address.contains(':') ? " nodad" : ""));
 }
 
 void drop_every(unsigned n) {

@@ -52,6 +52,7 @@ TEST_F(Matching, TaggedAndUntaggedNeverMeet) {
 TEST_F(Matching, LargeAndSmallMessagesMatchInSendOrder) {
   std::vector<Buffer> out;
   std::vector<Buffer> in(200, Buffer(256 * kKiB));
+  out.reserve(in.size());
   for (std::size_t i = 0; i < in.size(); ++i) out.push_back(pattern(i % 3 == 0 ? 256 * kKiB - i : i, i));
   for (Buffer& buffer : in) receiver.receive(buffer, 0, kAnyTag);
   for (std::size_t i = 0; i < out.size(); ++i) sender.send(to, out[i], i);

@@ -35,7 +35,7 @@ UET_FOR_EACH_FAMILY(Statistics);
 
 TEST_P(Statistics, KeepEachPeerApart) {
   Pair pair{options()};
-  Node other{options()};
+  const Node other{options()};
   const fi_addr_t to_other = pair.sender.insert(other);
   pair.transfer(kMiB);
   const Buffer small = pattern(100);

@@ -42,7 +42,7 @@ TEST(Threads, AtomicsThroughSeveralEndpointsAddUpOnOneWord) {
     for (const auto& values : fetched) all.insert(all.end(), values.begin(), values.end());
     std::ranges::sort(all);
     std::vector<std::uint64_t> expected(kThreads * kRounds);
-    std::iota(expected.begin(), expected.end(), 0);
+    std::ranges::iota(expected, 0);
     EXPECT_EQ(all, expected);
   }
 }

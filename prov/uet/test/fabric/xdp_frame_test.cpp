@@ -23,8 +23,8 @@ class Frames : public EitherFamily {
   std::variant<Buffer, Fault> parse(std::span<const std::uint8_t> bytes) const {
     const Buffer frame{bytes.begin(), bytes.end()};
     const auto parsed = net::xdp::parse_frame(std::as_bytes(std::span{frame}), to, {.trimming = true});
-    if (const Fault* fault = std::get_if<Fault>(&parsed)) return *fault;
-    const Bytes payload = std::get<net::Packet>(parsed).bytes;
+    if (!parsed) return parsed.error();
+    const Bytes payload = parsed->bytes;
     const auto* start = reinterpret_cast<const std::uint8_t*>(payload.data());
     return Buffer{start, start + payload.size()};
   }

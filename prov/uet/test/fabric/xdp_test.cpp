@@ -97,9 +97,7 @@ class Xdp : public EitherFamily {
   static std::size_t largest_payload(std::size_t mtu = 9000) { return mtu - (is_v4() ? 28 : 48); }
   static std::string family() { return is_v4() ? "ip" : "ip6"; }
   static Cable add_cable(unsigned queues = 1) { return Cables::instance().add(is_v4(), queues); }
-  static bool has_program(const Cable& cable) {
-    return run("ip link show " + cable.device).find("prog/xdp") != std::string::npos;
-  }
+  static bool has_program(const Cable& cable) { return run("ip link show " + cable.device).contains("prog/xdp"); }
 
   /// Has the ends find each other by ARP or neighbour discovery.
   void forget_neighbours() const {

@@ -130,7 +130,7 @@ TEST(Connection, ARestartInMidMessageFailsThatMessageOnly) {
 TEST(Connection, APeerThatDroppedThePdcIsNotSentItsPacketsAgain) {
   sim::Network network{{}};
   sim::Host& sender = network.add_host();
-  sim::Host& impatient = network.add_host({.peer_timeout = 2s});
+  const sim::Host& impatient = network.add_host({.peer_timeout = 2s});
   ASSERT_TRUE(sender.post({.to = impatient.address()}));
   network.run_for(1ms);
   network.set_rule(drop(is_ack));

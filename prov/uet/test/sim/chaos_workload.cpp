@@ -221,7 +221,8 @@ void ChaosWorkload::check() const {
   std::vector<std::uint64_t> fewest(hosts_.size());
   std::vector<std::uint64_t> most(hosts_.size());
   for (const Operation& operation : operations_) {
-    EXPECT_TRUE(operation.ending || !is_alive(operation)) << "an operation of role " << int(operation.role) << " hangs";
+    EXPECT_TRUE(operation.ending || !is_alive(operation))
+        << "an operation of role " << static_cast<int>(operation.role) << " hangs";
     const bool confirmed =
         operation.ending == ses::Status::kOk && operation.peer_life == processes_[operation.peer].life;
     if (operation.role == Role::kIncrement) {

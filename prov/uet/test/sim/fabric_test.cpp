@@ -200,7 +200,7 @@ TEST(Network, RuleTrimsAPacket) {
   core::Config config;
   config.congestion.trimming = true;
   Host& sender = network.add_host(config);
-  Host& receiver = network.add_host(config);
+  const Host& receiver = network.add_host(config);
   network.set_rule([&](const Packet& packet) {
     const bool first_data = packet.traffic_class == net::TrafficClass::kData && network.tally().trimmed == 0;
     return Treatment{.trim = first_data ? net::Trim::kLastHop : net::Trim::kNone};

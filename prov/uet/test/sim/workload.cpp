@@ -29,8 +29,9 @@ void Workload::run() {
     ASSERT_LT(network_.now(), give_up) << "a send queue never made room";
     if (below(10) >= send_share) {
       if (received < transfers_.size()) post_receive(transfers_[received++]);
-    } else if (sent < transfers_.size() && !post_send(transfers_[sent++])) {
-      --sent;
+    } else if (sent < transfers_.size() && post_send(transfers_[sent])) {
+      ++sent;
+    } else if (sent < transfers_.size()) {
       network_.run_for(1ms);
     }
     if (below(6) == 0) pass_time();

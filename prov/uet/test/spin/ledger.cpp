@@ -1,5 +1,7 @@
 #include "test/spin/ledger.hpp"
 
+#include <algorithm>
+
 namespace uet::test::spin {
 namespace {
 
@@ -18,7 +20,7 @@ void insist(bool condition, const char* otherwise) {
 bool is_possible_error(int fi_errno) {
   constexpr std::array<int, 9> kPossible{FI_ETRUNC, FI_ECANCELED,    FI_ENOMSG, FI_ETIMEDOUT,   FI_ECONNRESET,
                                          FI_ENOKEY, FI_ECONNREFUSED, FI_ENOMEM, FI_EHOSTUNREACH};
-  return std::ranges::find(kPossible, fi_errno) != kPossible.end();
+  return std::ranges::contains(kPossible, fi_errno);
 }
 
 }  // namespace

@@ -30,7 +30,7 @@ class Check {
   }
   Check(const Check&) = delete;
   Check& operator=(const Check&) = delete;
-  ~Check() {
+  ~Check() {  // NOLINT(bugprone-exception-escape): that would fail the test too.
     EXPECT_EQ(seen_, fields_.size()) << "a field of the sample has no place in the header: " << fields_;
     EXPECT_EQ(to_string(builder_.bytes()), to_string(header_));
   }
@@ -61,7 +61,7 @@ class Check {
   template <class F>
   Check& expect(const char* name, F field, std::uint64_t value) {
     EXPECT_EQ(static_cast<std::uint64_t>(view_[field]), value) << name;
-    builder_.set(field, static_cast<typename F::Value>(value));
+    builder_.set(field, static_cast<F::Value>(value));
     return *this;
   }
 
@@ -222,7 +222,7 @@ void check_extension(Bytes& packet, const Json& fields) {
 }
 
 std::string ip_bytes(const std::string& text) {
-  const bool v6 = text.find(':') != std::string::npos;
+  const bool v6 = text.contains(':');
   std::string bytes(v6 ? 16 : 4, '\0');
   EXPECT_EQ(inet_pton(v6 ? AF_INET6 : AF_INET, text.c_str(), bytes.data()), 1);
   return bytes;

@@ -37,7 +37,7 @@ std::optional<net::Interface> check_interfaces(const fabric::Settings& settings,
     findings.problem("interface", "none has an IP address", "Bring one up with an address that is not link-local.");
     return std::nullopt;
   }
-  const net::Interface first = fabric::choose_interfaces({}, settings).front().interface;
+  net::Interface first = fabric::choose_interfaces({}, settings).front().interface;
   judge_first_choice(first, !settings.interfaces.empty(), findings);
 
   net::rank(all);

@@ -46,7 +46,7 @@ void take_peer(Options& options, std::span<char*> words) {
   options.peer = words.front();
   // It becomes a word of a shell line, and an argument of ssh.
   const auto is_plain = [](unsigned char letter) {
-    return std::isalnum(letter) != 0 || std::string_view{".-_:@%"}.find(static_cast<char>(letter)) != std::string::npos;
+    return std::isalnum(letter) != 0 || std::string_view{".-_:@%"}.contains(static_cast<char>(letter));
   };
   if (options.peer.empty() || options.peer.starts_with('-') || !std::ranges::all_of(options.peer, is_plain)) {
     throw std::invalid_argument{"'" + options.peer + "' is not a host's name or address"};

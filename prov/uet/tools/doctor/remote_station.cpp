@@ -28,7 +28,7 @@ struct BatchOf {
 struct Order {
   std::size_t probe_bytes() const {
     const auto add = [](std::size_t sum, const Probe& probe) { return sum + std::max(probe.size, kSmallProbe); };
-    return std::accumulate(probes.span().begin(), probes.span().end(), std::size_t{0}, add);
+    return std::ranges::fold_left(probes.span(), std::size_t{0}, add);
   }
 
   Verb verb = Verb::kDismiss;

@@ -26,7 +26,7 @@ void Report::print(const std::string& place, const Findings& findings) {
 }
 
 void Report::print_total() const {
-  std::cout << counted(problems_, "problem") << ", " << counted(warnings_, "warning") << std::endl;
+  std::cout << counted(problems_, "problem") << ", " << counted(warnings_, "warning") << '\n' << std::flush;
 }
 
 std::string comma_list(const std::vector<std::string>& items) {

@@ -104,7 +104,8 @@ class Visit {
     const net::Ip ip = station_->profile().ip;
     ChannelListener listener{{ip, options_.port}};
     std::cout << "Listening. On the other host, run: uet-doctor --connect --port " << options_.port << ' '
-              << net::to_string(ip) << std::endl;
+              << net::to_string(ip) << '\n'
+              << std::flush;
     while (true) {
       ChannelListener::Caller caller = listener.accept();
       try {
@@ -112,7 +113,7 @@ class Visit {
         std::cout << "Served " << net::to_string(caller.ip) << ", which has the findings about the path.\n";
         return;
       } catch (const std::exception& error) {
-        std::cout << "Dropped " << net::to_string(caller.ip) << ": " << error.what() << std::endl;
+        std::cout << "Dropped " << net::to_string(caller.ip) << ": " << error.what() << '\n' << std::flush;
       }
     }
   }

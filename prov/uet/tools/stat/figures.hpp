@@ -3,7 +3,7 @@
 
 #include <array>
 #include <cstdint>
-#include <cstdio>
+#include <format>
 #include <span>
 #include <string>
 
@@ -14,9 +14,7 @@ inline std::string scaled(double value, std::span<const char* const> units) {
   std::size_t unit = 0;
   for (; value >= 999.5 && unit + 1 < units.size(); ++unit) value /= 1000;
   const int decimals = unit == 0 || value >= 99.95 ? 0 : 1;
-  std::array<char, 64> text{};
-  std::snprintf(text.data(), text.size(), "%.*f%s", decimals, value, units[unit]);
-  return text.data();
+  return std::format("{:.{}f}{}", value, decimals, units[unit]);
 }
 
 inline std::string as_count(auto count) {

@@ -1,5 +1,7 @@
 #include "tools/stat/tables.hpp"
 
+#include <algorithm>
+
 #include "tools/stat/diagnosis.hpp"
 #include "tools/stat/figures.hpp"
 
@@ -66,8 +68,7 @@ class Table {
   }
 
   void append_to(std::vector<std::string>& lines) {
-    if (options_.live)
-      std::stable_partition(rows_.begin(), rows_.end(), [](const Row& row) { return !row.note.empty(); });
+    if (options_.live) std::ranges::stable_partition(rows_, [](const Row& row) { return !row.note.empty(); });
     std::vector<std::size_t> widths(rows_.front().cells.size());
     for (const Row& row : rows_) {
       for (std::size_t i = 0; i < widths.size(); ++i) widths[i] = std::max(widths[i], row.cells[i].size());

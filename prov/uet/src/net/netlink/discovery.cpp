@@ -77,7 +77,7 @@ Interface describe(const Ip& ip, rtnl_addr* address, rtnl_link* link, LinkKind k
 }  // namespace
 
 std::vector<Interface> discover_interfaces() {
-  const std::lock_guard lock{libnl_mutex};
+  const std::scoped_lock lock{libnl_mutex};
   const auto socket = connect_to_routing();
   const Dump<rtnl_link> links{[&](nl_cache** cache) { return rtnl_link_alloc_cache(socket.get(), AF_UNSPEC, cache); }};
   const Dump<rtnl_addr> addresses{[&](nl_cache** cache) { return rtnl_addr_alloc_cache(socket.get(), cache); }};

@@ -15,6 +15,7 @@ namespace {
 
 std::optional<PciAddress> parse_pci(const char* text) noexcept {
   PciAddress pci;
+  // NOLINTNEXTLINE(bugprone-unchecked-string-to-number-conversion): the widths rule out overflow.
   if (std::sscanf(text, "%4hx:%2hhx:%2hhx.%1hhx", &pci.domain, &pci.bus, &pci.device, &pci.function) != 4) {
     return std::nullopt;
   }
@@ -45,7 +46,8 @@ Hardware query_hardware(const std::string& device) {
   }
   if (ethtool_cmd link{.cmd = ETHTOOL_GSET}; ask_driver(device, &link)) {
     const std::uint32_t megabits = ethtool_cmd_speed(&link);
-    if (megabits != static_cast<std::uint32_t>(SPEED_UNKNOWN)) hardware.bits_per_second = megabits * 1'000'000ULL;
+    constexpr auto kUnknown = static_cast<std::uint32_t>(SPEED_UNKNOWN);
+    if (megabits != kUnknown) hardware.bits_per_second = megabits * 1'000'000ULL;
   }
   return hardware;
 }

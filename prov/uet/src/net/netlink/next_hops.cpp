@@ -52,7 +52,7 @@ std::optional<Hop> NextHops::prepare(const IpPair& pair) noexcept {
 }
 
 void NextHops::look_up_again(const IpPair& pair) noexcept {
-  const std::lock_guard lock{mutex_};
+  const std::scoped_lock lock{mutex_};
   if (const auto entry = entries_.find(pair); entry != entries_.end()) entry.value().looked_up = false;
   wake_.signal();
 }

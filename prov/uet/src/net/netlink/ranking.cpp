@@ -10,7 +10,7 @@ namespace uet::net {
 
 LinkKind classify(std::string_view type, unsigned flags, bool has_hardware_port) noexcept {
   const auto is_one_of = [type](std::initializer_list<std::string_view> types) {
-    return std::ranges::find(types, type) != types.end();
+    return std::ranges::contains(types, type);
   };
   if (flags & IFF_LOOPBACK) return LinkKind::kLoopback;
   if (flags & IFF_POINTOPOINT) return LinkKind::kTunnel;

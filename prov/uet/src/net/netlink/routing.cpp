@@ -27,12 +27,12 @@ Request make_request(int type, int flags, auto header) {
 }
 
 void free_under_lock(nl_sock* socket) {
-  const std::lock_guard lock{libnl_mutex};
+  const std::scoped_lock lock{libnl_mutex};
   nl_socket_free(socket);
 }
 
 std::unique_ptr<nl_sock, void (*)(nl_sock*)> connect_under_lock() {
-  const std::lock_guard lock{libnl_mutex};
+  const std::scoped_lock lock{libnl_mutex};
   return {connect_to_routing().release(), free_under_lock};
 }
 
@@ -88,7 +88,7 @@ std::optional<Ip> attribute_as_ip(const nlattr* attribute, int skip = 0) noexcep
 
 Routing::Routing(unsigned interface_index)
     : index_{static_cast<int>(interface_index)}, requests_{connect_under_lock()}, events_{connect_under_lock()} {
-  const std::lock_guard lock{libnl_mutex};
+  const std::scoped_lock lock{libnl_mutex};
   check_netlink(nl_socket_add_memberships(events_.get(), RTNLGRP_LINK, RTNLGRP_NEIGH, RTNLGRP_IPV4_IFADDR,
                                           RTNLGRP_IPV6_IFADDR, RTNLGRP_IPV4_ROUTE, RTNLGRP_IPV6_ROUTE,
                                           RTNLGRP_IPV4_RULE, RTNLGRP_IPV6_RULE, RTNLGRP_NEXTHOP, RTNLGRP_NONE));
@@ -112,7 +112,7 @@ void Routing::ask(nl_msg* request, auto visit_answer) {
 int Routing::fd() const noexcept { return nl_socket_get_fd(events_.get()); }
 
 bool Routing::follow_changes() {
-  const std::lock_guard lock{libnl_mutex};
+  const std::scoped_lock lock{libnl_mutex};
   bool routes_changed = false;
   // Stays set if anything throws.
   bool missed = std::exchange(missed_events_, true);
@@ -170,7 +170,7 @@ void Routing::absorb_neighbour(nlmsghdr& message) {
 }
 
 std::optional<Route> Routing::find_route(const IpPair& pair) {
-  const std::lock_guard lock{libnl_mutex};
+  const std::scoped_lock lock{libnl_mutex};
   const std::uint8_t bits = pair.destination.is_v4() ? 32 : 128;
   const Request request = make_request(
       RTM_GETROUTE, 0, rtmsg{.rtm_family = address_family(pair.destination), .rtm_dst_len = bits, .rtm_src_len = bits});
@@ -203,7 +203,7 @@ std::optional<Hop> Routing::hop_for(const Route& route) const noexcept {
 void Routing::confirm_if_stale(const Ip& neighbour) {
   const auto entry = neighbours_.find({neighbour});
   if (entry == neighbours_.end() || !entry->second.stale) return;
-  const std::lock_guard lock{libnl_mutex};
+  const std::scoped_lock lock{libnl_mutex};
   const Request request = make_request(
       RTM_NEWNEIGH, 0, ndmsg{.ndm_family = address_family(neighbour), .ndm_ifindex = index_, .ndm_flags = NTF_USE});
   put_ip(request, NDA_DST, neighbour);

@@ -7,7 +7,7 @@
 
 struct nl_msg;
 struct nl_sock;
-struct nlmsghdr;
+struct nlmsghdr;  // NOLINT(readability-identifier-naming)
 
 namespace uet::net {
 

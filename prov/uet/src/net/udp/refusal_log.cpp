@@ -8,7 +8,7 @@
 namespace uet::net {
 
 void RefusalLog::collect(int socket) noexcept {
-  const std::lock_guard lock{mutex_};
+  const std::scoped_lock lock{mutex_};
   for (;;) {
     Refusal refusal;
     sockaddr_in6 destination{};
@@ -39,12 +39,12 @@ void RefusalLog::collect(int socket) noexcept {
 }
 
 void RefusalLog::add_local(const Address& destination) noexcept {
-  const std::lock_guard lock{mutex_};
+  const std::scoped_lock lock{mutex_};
   add({destination, std::chrono::steady_clock::now()});
 }
 
 Refusals RefusalLog::find(const Address& destination) const noexcept {
-  const std::lock_guard lock{mutex_};
+  const std::scoped_lock lock{mutex_};
   const Time now = std::chrono::steady_clock::now();
   Refusals found;
   for (const Entry& entry : buckets_[destination.hash() % buckets_.size()]) {
@@ -54,7 +54,7 @@ Refusals RefusalLog::find(const Address& destination) const noexcept {
 }
 
 std::uint64_t RefusalLog::icmp_errors() const noexcept {
-  const std::lock_guard lock{mutex_};
+  const std::scoped_lock lock{mutex_};
   return icmp_errors_;
 }
 

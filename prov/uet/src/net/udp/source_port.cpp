@@ -36,7 +36,7 @@ SourcePort::SourcePort(const Ip& ip, const TrafficClasses& classes, Duration pat
 
 /// Connecting a UDP socket sends nothing, and looks up the route just as a send would.
 std::optional<int> SourcePort::route_mtu(const Address& destination) noexcept {
-  const std::lock_guard lock{mutex_};
+  const std::scoped_lock lock{mutex_};
   peer_ = destination;
   if (!connect_to_peer()) return std::nullopt;
   const Family& family = family_of(destination.ip);
@@ -46,7 +46,7 @@ std::optional<int> SourcePort::route_mtu(const Address& destination) noexcept {
 }
 
 void SourcePort::stop_following() noexcept {
-  const std::lock_guard lock{mutex_};
+  const std::scoped_lock lock{mutex_};
   follows_ = false;
   disconnect();
 }

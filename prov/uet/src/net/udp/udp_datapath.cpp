@@ -4,7 +4,10 @@
 #include <poll.h>
 #include <tsl/robin_set.h>
 
+#include <utility>
+
 #include "net/udp/trim_tap.hpp"
+#include "util/memory.hpp"
 
 namespace uet::net {
 namespace {
@@ -161,7 +164,7 @@ class UdpDatapath final : public KernelDatapath {
 
   /// Not for the listening port.
   SourcePort& port_for(Entropy entropy) const noexcept {
-    return entropy == Entropy::kQuickest ? quickest_ : (*ports_)[static_cast<std::size_t>(entropy) - kOwnSockets];
+    return entropy == Entropy::kQuickest ? quickest_ : (*ports_)[std::to_underlying(entropy) - kOwnSockets];
   }
 
   const FileDescriptor& socket_for(Entropy entropy) const noexcept {
@@ -228,11 +231,8 @@ class UdpDatapath final : public KernelDatapath {
   }
 
   void remember_unsegmentable(const Address& destination) noexcept {
-    try {
-      unsegmentable_.insert(destination);
-    } catch (...) {
-      // Out of memory. The next burst finds out again.
-    }
+    // Without the memory, the next burst finds out again.
+    std::ignore = with_memory([&] { unsegmentable_.insert(destination); });
   }
 
   const Family& family_;

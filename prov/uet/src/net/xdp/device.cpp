@@ -125,7 +125,7 @@ struct DeviceRegistry {
 }  // namespace
 
 Lease::Lease(const Options& options, const Address& address) : address_{address} {
-  const std::lock_guard lock{DeviceRegistry::instance().mutex};
+  const std::scoped_lock lock{DeviceRegistry::instance().mutex};
   std::shared_ptr<Device> device = DeviceRegistry::instance().open(options);
   slot_ = device->prepare_free_slot();
   for (Socket& socket : device->sockets_[slot_]) sockets_.push_back(&socket);
@@ -137,7 +137,7 @@ Lease::Lease(const Options& options, const Address& address) : address_{address}
 }
 
 Lease::~Lease() {
-  const std::lock_guard lock{DeviceRegistry::instance().mutex};
+  const std::scoped_lock lock{DeviceRegistry::instance().mutex};
   device_->steering_.remove_endpoint(address_);
   sender_->flush();
   // The other endpoints need the chunks.

@@ -143,18 +143,18 @@ bool is_another_host(const Ip& source, const Ip& own) noexcept {
 }
 
 template <class Version>
-std::variant<Packet, Fault> parse_frame_of(Bytes frame, const Address& local, const TrafficClasses& classes) noexcept {
+std::expected<Packet, Fault> parse_frame_of(Bytes frame, const Address& local, const TrafficClasses& classes) noexcept {
   constexpr std::size_t kHeaders = kIpHeaderSize<Version> + Udp::kSize;
-  if (frame.size() < kEthernetHeaderSize + kHeaders) return Fault::kNotForUs;
+  if (frame.size() < kEthernetHeaderSize + kHeaders) return std::unexpected{Fault::kNotForUs};
   const auto type = boost::endian::load_big_u16(reinterpret_cast<const unsigned char*>(&frame[kEtherTypeOffset]));
   const Bytes ip_packet = frame.subspan(kEthernetHeaderSize);
   const auto ip = *wire::View<Version>::parse(ip_packet);
-  if (type != Version::kEtherType || ip[Version::kProtocol] != IPPROTO_UDP) return Fault::kNotForUs;
+  if (type != Version::kEtherType || ip[Version::kProtocol] != IPPROTO_UDP) return std::unexpected{Fault::kNotForUs};
 
   std::size_t ip_length = 0;
   if constexpr (std::is_same_v<Version, Ipv4>) {
-    if (ip[Ipv4::kVersionAndLength] != Ipv4::kPlainVersionAndLength) return Fault::kNotForUs;
-    if (Checksum{}.add(ip_packet.first(kIpHeaderSize<Ipv4>)).value() != 0) return Fault::kBadChecksum;
+    if (ip[Ipv4::kVersionAndLength] != Ipv4::kPlainVersionAndLength) return std::unexpected{Fault::kNotForUs};
+    if (Checksum{}.add(ip_packet.first(kIpHeaderSize<Ipv4>)).value() != 0) return std::unexpected{Fault::kBadChecksum};
     ip_length = ip[Ipv4::kTotalLength];
   } else {
     ip_length = kIpHeaderSize<Ipv6> + ip[Ipv6::kPayloadLength];
@@ -167,17 +167,17 @@ std::variant<Packet, Fault> parse_frame_of(Bytes frame, const Address& local, co
                 .congestion_experienced = TrafficClasses::is_marked(traffic_class),
                 .trim = classes.trim_of(traffic_class)};
   if (destination != local || !is_another_host(packet.source.ip, local.ip) || ip_length < kHeaders) {
-    return Fault::kNotForUs;
+    return std::unexpected{Fault::kNotForUs};
   }
 
   // A trimmed packet keeps the UDP length and checksum of the whole one.
   std::size_t end = std::min(ip_length, ip_packet.size());
   if (packet.trim == Trim::kNone) {
     const std::uint16_t length = udp[Udp::kLength];
-    if (length < Udp::kSize || kIpHeaderSize<Version> + length > end) return Fault::kNotForUs;
+    if (length < Udp::kSize || kIpHeaderSize<Version> + length > end) return std::unexpected{Fault::kNotForUs};
     end = kIpHeaderSize<Version> + length;
     if (udp[Udp::kChecksum] == 0 || start_udp_checksum<Version>(ip_packet.first(end), length).value() != 0) {
-      return Fault::kBadChecksum;
+      return std::unexpected{Fault::kBadChecksum};
     }
   }
   packet.bytes = ip_packet.first(end).subspan(kHeaders);
@@ -192,7 +192,7 @@ void write_frame(const Addressing& addressing, std::span<const iovec> payload,
   addressing.source.ip.is_v4() ? write_headers_of<Ipv4>(addressing, parts) : write_headers_of<Ipv6>(addressing, parts);
 }
 
-std::variant<Packet, Fault> parse_frame(Bytes frame, const Address& local, const TrafficClasses& classes) noexcept {
+std::expected<Packet, Fault> parse_frame(Bytes frame, const Address& local, const TrafficClasses& classes) noexcept {
   return local.ip.is_v4() ? parse_frame_of<Ipv4>(frame, local, classes) : parse_frame_of<Ipv6>(frame, local, classes);
 }
 

@@ -1,7 +1,7 @@
 // The Ethernet, IP and UDP headers that the kernel would otherwise write and check.
 #pragma once
 
-#include <variant>
+#include <expected>
 
 #include "net/netlink/routing.hpp"
 #include "net/traffic_classes.hpp"
@@ -31,6 +31,6 @@ enum class Fault : std::uint8_t {
 };
 
 /// Reads a whole frame that should be for `local`. The packet borrows it.
-std::variant<Packet, Fault> parse_frame(Bytes frame, const Address& local, const TrafficClasses& classes) noexcept;
+std::expected<Packet, Fault> parse_frame(Bytes frame, const Address& local, const TrafficClasses& classes) noexcept;
 
 }  // namespace uet::net::xdp

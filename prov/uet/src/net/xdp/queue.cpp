@@ -89,7 +89,7 @@ int Queue::try_bind(std::uint16_t mode, xsk_socket*& socket, xsk_ring_cons& rece
 bool Queue::is_multi_buffer() const noexcept { return (mode_ & kUseMultiBuffer) != 0; }
 
 bool Queue::take_for_sending(std::span<Chunk> chunks) noexcept {
-  const std::lock_guard lock{mutex_};
+  const std::scoped_lock lock{mutex_};
   if (free_.size() < chunks.size()) collect_completions();
   if (free_.size() < chunks.size()) return false;
   for (Chunk& chunk : chunks) {
@@ -100,7 +100,7 @@ bool Queue::take_for_sending(std::span<Chunk> chunks) noexcept {
 }
 
 void Queue::reclaim_sent() noexcept {
-  const std::lock_guard lock{mutex_};
+  const std::scoped_lock lock{mutex_};
   collect_completions();
 }
 
@@ -112,7 +112,7 @@ void Queue::collect_completions() noexcept {
 }
 
 void Queue::give_back_received(std::span<const Chunk> chunks) noexcept {
-  const std::lock_guard lock{mutex_};
+  const std::scoped_lock lock{mutex_};
   const auto count = static_cast<std::uint32_t>(chunks.size());
   // The ring has two places for each chunk, so there is room even if the kernel is late in saying what it has read.
   std::uint32_t index = 0;

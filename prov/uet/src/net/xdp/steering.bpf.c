@@ -50,24 +50,25 @@ static __always_inline __u16 fold(__u64 sum) {
 }
 
 /// False unless the frame is a UDP packet with no IP options, extension headers or fragmentation.
-static __always_inline int parse(const struct xdp_md* frame, struct Datagram* datagram) {
+static __always_inline bool parse(const struct xdp_md* frame, struct Datagram* datagram) {
   const void* end = (void*)(long)frame->data_end;
   const struct ethhdr* ethernet = (void*)(long)frame->data;
   const struct iphdr* v4 = (void*)(ethernet + 1);
   const struct ipv6hdr* v6 = (void*)(ethernet + 1);
   const struct udphdr* udp = (void*)(v4 + 1);
   __u64 sum = bpf_htons(IPPROTO_UDP);
-  if ((void*)(udp + 1) > end) return 0;
+  if ((void*)(udp + 1) > end) return false;
 
   if (ethernet->h_proto == bpf_htons(ETH_P_IP)) {
-    if (v4->ihl != 5 || v4->protocol != IPPROTO_UDP || (v4->frag_off & bpf_htons(kFragmentBits))) return 0;
+    if (v4->ihl != 5 || v4->protocol != IPPROTO_UDP || (v4->frag_off & bpf_htons(kFragmentBits))) return false;
     datagram->destination.ip[2] = bpf_htonl(0xffff);
     datagram->destination.ip[3] = v4->daddr;
     datagram->offset = sizeof *ethernet + sizeof *v4;
     sum += (__u64)v4->saddr + v4->daddr;
   } else {
     udp = (void*)(v6 + 1);
-    if (ethernet->h_proto != bpf_htons(ETH_P_IPV6) || (void*)(udp + 1) > end || v6->nexthdr != IPPROTO_UDP) return 0;
+    if (ethernet->h_proto != bpf_htons(ETH_P_IPV6) || (void*)(udp + 1) > end || v6->nexthdr != IPPROTO_UDP)
+      return false;
     for (int word = 0; word < 4; ++word) {
       datagram->destination.ip[word] = v6->daddr.in6_u.u6_addr32[word];
       sum += (__u64)v6->saddr.in6_u.u6_addr32[word] + v6->daddr.in6_u.u6_addr32[word];
@@ -78,32 +79,32 @@ static __always_inline int parse(const struct xdp_md* frame, struct Datagram* da
   datagram->length = bpf_ntohs(udp->len);
   datagram->checksum = udp->check;
   datagram->pseudo_header_sum = fold(sum + udp->len);
-  return 1;
+  return true;
 }
 
-static __always_inline int verifies(struct xdp_md* frame, const struct Datagram* datagram) {
+static __always_inline bool verifies(struct xdp_md* frame, const struct Datagram* datagram) {
   __be32 words[kStride / 4] = {};
   __u32 sum = datagram->pseudo_header_sum;
   // The short stride comes first, while the rest of the buffer is zero.
   __u64 tail = datagram->length % kStride;
   __u32 left = datagram->length - tail;
   barrier_var(tail);
-  if (tail > 0 && bpf_xdp_load_bytes(frame, datagram->offset + left, words, tail) != 0) return 0;
+  if (tail > 0 && bpf_xdp_load_bytes(frame, datagram->offset + left, words, tail) != 0) return false;
   for (int strides = 0; strides < kMostStrides; ++strides) {
-    sum = bpf_csum_diff(0, 0, words, sizeof words, sum);
+    sum = bpf_csum_diff(nullptr, 0, words, sizeof words, sum);
     if (left == 0) return fold(sum) == 0xffff;
     left -= kStride;
-    if (bpf_xdp_load_bytes(frame, datagram->offset + left, words, sizeof words) != 0) return 0;
+    if (bpf_xdp_load_bytes(frame, datagram->offset + left, words, sizeof words) != 0) return false;
   }
-  return 0;
+  return false;
 }
 
 /// A sender on this machine leaves only the pseudo-header's sum for a NIC to finish, and only the kernel knows whether
 /// to trust that. One finished checksum in 65,536 looks the same, and its packet must keep its place among the others.
-static __always_inline int only_the_kernel_can_verify(struct xdp_md* frame, const struct Datagram* datagram,
-                                                      const struct SteeringTarget* target) {
-  if (datagram->checksum == 0) return 1;
-  if (datagram->checksum != datagram->pseudo_header_sum) return 0;
+static __always_inline bool only_the_kernel_can_verify(struct xdp_md* frame, const struct Datagram* datagram,
+                                                       const struct SteeringTarget* target) {
+  if (datagram->checksum == 0) return true;
+  if (datagram->checksum != datagram->pseudo_header_sum) return false;
   return !(config.has_frags && target->sees_single_packets && verifies(frame, datagram));
 }
 
@@ -118,7 +119,7 @@ static __always_inline int redirect(struct xdp_md* frame, const struct Datagram*
                                     const struct SteeringTarget* target) {
   const __u32 size = config.has_frags ? bpf_xdp_get_buff_len(frame) : frame->data_end - frame->data;
   if (size > target->largest_frame || frame->rx_queue_index >= config.queue_count) return XDP_PASS;
-  const int trimmed = datagram->offset + datagram->length > size;
+  const bool trimmed = datagram->offset + datagram->length > size;
   if (!trimmed && only_the_kernel_can_verify(frame, datagram, target)) return XDP_PASS;
   return bpf_redirect_map(&sockets, target->slot * config.queue_count + frame->rx_queue_index, XDP_PASS);
 }

@@ -1,5 +1,7 @@
 #include "net/xdp/xdp_datapath.hpp"
 
+#include <utility>
+
 #include "net/xdp/device.hpp"
 #include "net/xdp/errors.hpp"
 #include "net/xdp/frame.hpp"
@@ -44,7 +46,7 @@ class XdpDatapath final : public Datapath {
     const std::optional<Hop>& hop = hop_to(burst.destination.ip);
     if (!hop || std::min(burst.packet_size, burst.size) > largest_payload(hop->mtu)) return send_by_kernel(burst);
     const Addressing addressing{*hop,
-                                {address_.ip, source_ports_[static_cast<std::size_t>(burst.entropy)]},
+                                {address_.ip, source_ports_[std::to_underlying(burst.entropy)]},
                                 burst.destination,
                                 classes_.byte_for(burst.traffic_class)};
     for_each_packet(burst, [&](std::span<const iovec> pieces) { send_frame(addressing, pieces); });
@@ -68,14 +70,14 @@ class XdpDatapath final : public Datapath {
   /// Our frames have the source ports of the kernel's sockets, so the errors that they draw go there.
   Refusals refusals(const Address& destination) noexcept override { return kernel_->refusals(destination); }
 
-  std::uint16_t source_port(Entropy entropy) const override { return source_ports_[static_cast<std::size_t>(entropy)]; }
+  std::uint16_t source_port(Entropy entropy) const override { return source_ports_[std::to_underlying(entropy)]; }
   unsigned entropy_count() const noexcept override { return static_cast<unsigned>(source_ports_.size()); }
   bool sprays_each_packet() const noexcept override { return true; }
 
   std::optional<Batch> receive(Time now) noexcept override {
     note_kernel_use(now);
     if (ring_turn_ > 0) {
-      if (std::optional<Batch> batch = receive_from_rings()) return --ring_turn_, batch;
+      if (const std::optional<Batch> batch = receive_from_rings()) return --ring_turn_, batch;
       return receive_from_kernel(now);
     }
     const std::optional<Batch> batch = receive_from_kernel(now);
@@ -188,13 +190,13 @@ class XdpDatapath final : public Datapath {
         ++empty;
         continue;
       }
-      const std::variant<Packet, Fault> parsed = parse_frame(*frame, address_, classes_);
-      if (const Packet* packet = std::get_if<Packet>(&parsed)) {
+      const std::expected<Packet, Fault> packet = parse_frame(*frame, address_, classes_);
+      if (packet) {
         ++received_;
         last_frame_ = frame->data();
         return Batch{*packet, packet->bytes.size()};
       }
-      ++(*std::get_if<Fault>(&parsed) == Fault::kBadChecksum ? bad_checksums_ : not_for_us_);
+      ++(packet.error() == Fault::kBadChecksum ? bad_checksums_ : not_for_us_);
       ++bad;
       empty = 0;
     }

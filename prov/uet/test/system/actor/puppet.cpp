@@ -242,10 +242,10 @@ void play_puppet(std::istream& arguments) {
   // Unbuffered, so that `churn` sees an order that came with the one before.
   std::setvbuf(stdin, nullptr, _IONBF, 0);
   Puppet puppet{take<std::string>(arguments)};
-  std::cout << "ok" << std::endl;
+  std::cout << "ok" << '\n' << std::flush;
   for (std::string line; std::getline(std::cin, line) && line != "quit";) {
     std::istringstream words{line};
-    std::cout << puppet.obey(words) << std::endl;
+    std::cout << puppet.obey(words) << '\n' << std::flush;
   }
 }
 

@@ -3,6 +3,7 @@
 #include <cstring>
 #include <deque>
 #include <future>
+#include <utility>
 
 #include "bench/pattern.hpp"
 #include "bench/program.hpp"
@@ -96,7 +97,7 @@ class Lane {
 
   void verify(Bytes buffer, std::size_t length, std::size_t number) const {
     const Bytes message = buffer.first(buffer.size() - kSlack);
-    const bool slack_untouched = std::ranges::count(buffer.last(kSlack), std::byte{}) == kSlack;
+    const bool slack_untouched = std::cmp_equal(std::ranges::count(buffer.last(kSlack), std::byte{}), kSlack);
     if (length != message.size() || !contents_.matches(message, number) || !slack_untouched) {
       throw std::runtime_error{"a message of " + std::to_string(message.size()) + " bytes arrived damaged"};
     }

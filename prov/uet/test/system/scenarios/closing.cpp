@@ -37,6 +37,7 @@ void receive(Endpoint& endpoint, std::size_t first) {
 }
 
 void exchange_and_close(Pair& pair, std::size_t round, Time& close_start) {
+  // NOLINTNEXTLINE(misc-const-correctness): the call below changes it.
   Endpoint endpoint = pair.connect("uet", kSizes.size() * kSlotSize);
   (pair.is_leader() ? receive : send)(endpoint, round % kSizes.size());
   close_start = now();
@@ -73,9 +74,10 @@ void run_closing(Pair& pair, std::size_t rounds) {
   // libfabric takes longer to start than a round does, so it starts once, before the forks.
   pair.connect("uet", 0);
   std::vector<Duration> exits;
+  exits.reserve(rounds);
   for (std::size_t round = 0; round < rounds; ++round) exits.push_back(play_round_in_child(pair, round));
 
-  std::sort(exits.begin(), exits.end());
+  std::ranges::sort(exits);
   const ExitTimes times{exits[rounds / 2], exits.back()};
   if (pair.is_leader()) {
     report("receiver", times);

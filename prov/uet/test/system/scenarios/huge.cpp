@@ -68,6 +68,7 @@ void receive_and_verify(Pair& pair, Endpoint& endpoint, MutableBytes memory) {
 
 void run_huge(Pair& pair) {
   const Mapping mapping{kMappedSize, MAP_PRIVATE};
+  // NOLINTNEXTLINE(misc-const-correctness): the call below changes it.
   Endpoint endpoint = pair.connect("uet", 0, FI_RMA);
   (pair.is_leader() ? receive_and_verify : send_and_write)(pair, endpoint, mapping.bytes());
 }

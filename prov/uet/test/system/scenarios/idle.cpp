@@ -12,7 +12,7 @@ void run_idle(Pair& pair) {
     const MutableBytes buffer = endpoint.memory().first(message.size());
     Operation operation;
     if (pair.is_leader()) {
-      std::copy(message.begin(), message.end(), buffer.begin());
+      std::ranges::copy(message, buffer.begin());
       endpoint.send(operation, buffer, 0);
     } else {
       endpoint.receive(operation, buffer, 0);

@@ -12,8 +12,8 @@ void await_later_bytes(Endpoint& endpoint, Bytes buffer) {
   const auto landed = [](std::byte byte) { return byte != std::byte{}; };
   const Bytes start = buffer.first(kKiB);
   const Bytes later = buffer.subspan(16 * kKiB, kMiB);
-  await(endpoint, "later packets land", [&] { return std::all_of(later.begin(), later.end(), landed); });
-  require(std::none_of(start.begin(), start.end(), landed), "the first packet is missing");
+  await(endpoint, "later packets land", [&] { return std::ranges::all_of(later, landed); });
+  require(std::ranges::none_of(start, landed), "the first packet is missing");
   std::cout << std::count_if(buffer.begin(), buffer.end(), landed) << " bytes landed ahead of the first\n";
 }
 
@@ -28,6 +28,7 @@ void run_withheld(Pair& pair, const std::string& release_command) {
     pair.barrier(endpoint);
     await_later_bytes(endpoint, buffer);
     require(operation.pending, "the receive waits for the first packet");
+    // NOLINTNEXTLINE(bugprone-command-processor): the test writes the command.
     require(std::system(release_command.c_str()) == 0, "the release command succeeds");
   } else {
     fill_with_pattern(buffer, 0);
