@@ -46,12 +46,16 @@ std::string best_figure_text(const Row& row, Kind kind) {
   return std::ranges::any_of(row.entries, has_failed) ? "failed" : "-";
 }
 
+/// The fastest figure of one kind over that of the other.
+std::string ratio_text(const Row& row, Kind kind, Kind other) {
+  const double speedup = row.speedup(row.fastest(kind), row.fastest(other));
+  return figure_text(row.cell.is_stream() ? speedup : 1 / speedup);
+}
+
 /// uet, tcp, the ratio of their figures, and bare UDP.
 void add_comparison(Line& line, const Row& row) {
-  const double speedup = row.speedup(row.fastest(is_ours), row.fastest(compare::is_rival));
-  line.insert(line.end(),
-              {best_figure_text(row, is_ours), best_figure_text(row, compare::is_rival),
-               figure_text(row.cell.is_stream() ? speedup : 1 / speedup), best_figure_text(row, compare::is_bare)});
+  line.insert(line.end(), {best_figure_text(row, is_ours), best_figure_text(row, compare::is_rival),
+                           ratio_text(row, is_ours, compare::is_rival), best_figure_text(row, compare::is_bare)});
 }
 
 std::string spread_text(const Row& row, Kind kind) {
@@ -107,22 +111,37 @@ void print_matrix(std::ostream& out, const Measurements& measurements) {
   }
 }
 
+bool is_framed(std::string_view contender) { return contender == "bare-udp:framed"; }
+
+void print_ceilings(std::ostream& out, const Measurements& measurements) {
+  print_heading(out, {"Work", "MTU", "Bare / tcp", "Framed / tcp", "uet / framed"});
+  for (const auto& [mtu, rows] : measurements) {
+    for (const char* name : {"latency/8", "latency/4099", "latency/64KiB", "latency/1MiB", "bandwidth/1MiB",
+                             "bandwidth/16MiB", "bandwidth/1MiB/both-ways"}) {
+      const Row* row = find_row(rows, compare::parse_cell(name));
+      if (row == nullptr) continue;
+      print_line(out, {title_of(row->cell), std::to_string(mtu), ratio_text(*row, compare::is_bare, compare::is_rival),
+                       ratio_text(*row, is_framed, compare::is_rival), ratio_text(*row, is_ours, is_framed)});
+    }
+  }
+}
+
 bool is_ours_on_xdp(std::string_view contender) { return contender == "uet:xdp"; }
 
 void print_datapaths(std::ostream& out, const Measurements& measurements) {
   print_heading(out, {"Work", "MTU", "xdp", "udp", "tcp", "xdp / tcp"});
   for (const auto& [mtu, rows] : measurements) {
     for (const Row& row : rows) {
-      const double speedup = row.speedup(row.fastest(is_ours_on_xdp), row.fastest(compare::is_rival));
       print_line(out, {title_with_unit(row.cell), std::to_string(mtu), best_figure_text(row, is_ours_on_xdp),
                        best_figure_text(row, is_ours), best_figure_text(row, compare::is_rival),
-                       figure_text(row.cell.is_stream() ? speedup : 1 / speedup)});
+                       ratio_text(row, is_ours_on_xdp, compare::is_rival)});
     }
   }
 }
 
 void print_table(std::ostream& out, const std::string& name, const Measurements& measurements) {
   if (name == "datapaths") return print_datapaths(out, measurements);
+  if (name == "ceilings") return print_ceilings(out, measurements);
   if (name == "matrix") return print_matrix(out, measurements);
   for (const auto& [mtu, rows] : measurements) {
     if (name == "goals-" + std::to_string(mtu)) return print_goals(out, rows);
