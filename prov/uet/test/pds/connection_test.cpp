@@ -180,13 +180,13 @@ TEST(Connection, ADeferredSendWaitsAsLongAsItsPeerLives) {
 }
 
 TEST(Connection, AReceiveFailsWhenALivePeerGivesUpOnItsPayload) {
-  Pair pair{{}, {.unexpected_bytes = 0}};
+  Pair pair{{}, {.unexpected_bytes = 0, .peer_timeout = 2s}};
   const Buffer& sent = pair.send(10 * kKiB);
   pair.network.run_for(1ms);
   pair.network.set_rule(drop([](const sim::Packet& packet) { return packet.bytes.size() > 1000; }));
   const Buffer& received = pair.receive(10 * kKiB);
-  EXPECT_TRUE(pair.ends(sent, 62s, Status::kLargePacketsLost));
-  EXPECT_TRUE(pair.ends(received, 5s, Status::kPeerReset));
+  EXPECT_TRUE(pair.ends(sent, 2100ms, Status::kLargePacketsLost));
+  EXPECT_TRUE(pair.ends(received, 1s, Status::kPeerReset));
   pair.expect_idle_without_state();
 }
 
