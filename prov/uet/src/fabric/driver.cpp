@@ -185,6 +185,7 @@ bool Driver::poll(bool has_completions) {
   const Call call{*this};
   const Duration interval = std::min(call.now - last_poll_.load(std::memory_order_relaxed), kLongestPollInterval);
   poll_interval_.store(absences_.longest_with(interval, call.now), std::memory_order_relaxed);
+  if (interval > kTick / 2) last_revisit_.store(call.now, std::memory_order_relaxed);
   note_poll(call.now);
   const PollPolicy::Verdict verdict = policy_.on_poll(has_completions, interval, call.now - last_read_);
   if (verdict.ends_burst) engine_->on_poll();
@@ -213,9 +214,15 @@ void Driver::hand_over() {
 
 bool Driver::just_polled(Time now) const noexcept { return now - last_poll_.load(std::memory_order_relaxed) < kTick; }
 
-Driver::Wait Driver::help(Time now, Duration longest_round, bool is_quiet) noexcept {
+bool Driver::just_revisited(Time now) const noexcept {
+  return now - last_revisit_.load(std::memory_order_relaxed) < kTick;
+}
+
+Driver::Wait Driver::help(Time now, Duration longest_round, bool is_going_round, bool is_quiet) noexcept {
   // One thread may take longer than a tick to go round its endpoints, and helping would only take its core.
-  const bool polling = just_polled(now - 2 * std::min(poll_interval_.load(std::memory_order_relaxed), longest_round));
+  const Duration absence =
+      is_going_round ? std::min(poll_interval_.load(std::memory_order_relaxed), longest_round) : 0ns;
+  const bool polling = just_polled(now - 2 * absence);
   std::unique_lock lock{mutex_, std::try_to_lock};
   if (lock) helper_alarm_.reset();
   if (polling) return {.deadline = now + std::max(kTick, longest_round / 8), .is_polled = true};
@@ -226,10 +233,7 @@ Driver::Wait Driver::help(Time now, Duration longest_round, bool is_quiet) noexc
   helper_alarm_ = deadline();
   // While the application sends, ticking on spares it from waking us each time.
   if (now - policy_.last_send() < kTick) helper_alarm_ = std::min(*helper_alarm_, now + kTick);
-  const Wait wait{*helper_alarm_, wait_fds()};
-  lock.unlock();
-  client_.after_help();
-  return wait;
+  return {*helper_alarm_, wait_fds()};
 }
 
 /// True once each time that the helper sleeps past work that a call has left.

@@ -26,7 +26,7 @@ class Driver final : public Receiver {
   /// Its sink is called with the driver's lock held, on the caller's thread or the helper's.
   class Client : public ses::CompletionSink {
    public:
-    /// The helper thread has made progress, and has let go of the lock: the driver may be called from here.
+    /// The helper thread has had its turn, and has let go of the lock: the driver may be called from here.
     virtual void after_help() noexcept {}
   };
 
@@ -82,11 +82,15 @@ class Driver final : public Receiver {
   };
   /// The most that it may be asked to wait for.
   std::span<const int> wait_fds() const noexcept { return datapath_->wait_fds(); }
-  /// Makes progress if the application has stopped doing so. If it has just polled any endpoint, it may take up to
+  /// Makes progress if the application has stopped doing so. If it `is_going_round` its endpoints, it may take up to
   /// `longest_round` to come back to this one. It `is_quiet` if its descriptors were waited for, and none was readable.
   /// Only the helper thread calls it.
-  Wait help(Time now, Duration longest_round, bool is_quiet) noexcept;
+  Wait help(Time now, Duration longest_round, bool is_going_round, bool is_quiet) noexcept;
+  /// Follows each `help`. A run of sends stands in for polls, but not for this.
+  void after_help() noexcept { client_.after_help(); }
   bool just_polled(Time now) const noexcept;
+  /// Whether that poll ended an absence.
+  bool just_revisited(Time now) const noexcept;
 
  private:
   friend SharedReceives;
@@ -118,6 +122,7 @@ class Driver final : public Receiver {
   std::vector<pollfd> drain_fds_;
   /// When the application last polled, which the helper reads without the lock.
   std::atomic<Time> last_poll_;
+  std::atomic<Time> last_revisit_;
   /// The longest recent wait between polls.
   std::atomic<Duration> poll_interval_;
   Absences absences_;

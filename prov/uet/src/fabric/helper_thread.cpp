@@ -66,12 +66,17 @@ void HelperThread::run() noexcept {
 Time HelperThread::help_drivers() noexcept {
   fds_.assign(1, {.fd = wake_.get(), .events = POLLIN});
   Time deadline = kNever;
-  const bool polling = std::ranges::any_of(
-      drivers_, [now = std::chrono::steady_clock::now()](const Charge& each) { return each.driver->just_polled(now); });
+  const Time start = std::chrono::steady_clock::now();
+  const bool polling =
+      std::ranges::any_of(drivers_, [&](const Charge& each) { return each.driver->just_polled(start); });
+  // A thread that only spins on some endpoints may be waiting for the service of another.
+  const bool going_round =
+      std::ranges::any_of(drivers_, [&](const Charge& each) { return each.driver->just_revisited(start); });
   const Driver* watched = nullptr;
   for (auto& [driver, fd_count, is_quiet] : drivers_) {
-    const Driver::Wait wait =
-        driver->help(std::chrono::steady_clock::now(), polling ? longest_round(drivers_.size()) : 0ns, is_quiet);
+    const Driver::Wait wait = driver->help(std::chrono::steady_clock::now(),
+                                           polling ? longest_round(drivers_.size()) : 0ns, going_round, is_quiet);
+    driver->after_help();
     fd_count = wait.fds.size();
     for (const int fd : wait.fds) fds_.push_back({.fd = fd, .events = POLLIN});
     if (wait.is_polled && watched == nullptr) {

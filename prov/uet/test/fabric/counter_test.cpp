@@ -175,6 +175,22 @@ TEST_F(Triggered, AChainRunsWhileItsOwnerMakesNoCall) {
   EXPECT_THAT(memory, ElementsAre(41, 40, 40, 40, 40, 40, 40, 40));
 }
 
+TEST_F(Triggered, AnOperationStartsWhileItsOwnerOnlySends) {
+  check(send(7, at(1, sender.cntr(FI_RECV))));
+  check(fi_trecv(sender.ep(), buffer.data(), 8, nullptr, FI_ADDR_UNSPEC, 2, 0, nullptr));
+  const auto write_on_until = [&](auto done) {
+    wait_until([&] {
+      EXPECT_THAT(fi_inject_write(sender.ep(), buffer.data(), 0, to, 0, kWindowKey), testing::AnyOf(0, -FI_EAGAIN));
+      return done();
+    });
+  };
+  int writes = 0;
+  write_on_until([&] { return ++writes > 10'000; });
+  receiver.send(receiver.insert(sender), Buffer(8), 2, FI_INJECT);
+  write_on_until([&] { return receiver.counter("unexpected_messages") > 0; });
+  EXPECT_THAT(receiver.take(1, 1), ElementsAre(7));
+}
+
 TEST_F(Triggered, MoreThanTheQueueHoldsAllStartInOrder) {
   const std::size_t count = 3 * sender.info->tx_attr->size;
   const iovec local{buffer.data(), 8};
