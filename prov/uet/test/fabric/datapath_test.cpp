@@ -66,13 +66,16 @@ TEST_P(Datapath, APortThatFollowedOnePeerHearsErrorsAboutAnother) {
     return getpeername((*ports)[0].socket().get(), reinterpret_cast<sockaddr*>(&peer), &size) == 0;
   };
   const std::uint16_t port = datapath->source_port(kShared);
+  constexpr int kLoopback = 1;
+  net::set_option((*ports)[0].socket(), SOL_SOCKET, SO_BINDTOIFINDEX, kLoopback);
   send_run_to(datapath->address());
-  ASSERT_TRUE(is_connected());
+  ASSERT_EQ(is_connected(), is_v4()) << "a connect would change an IPv6 flow label";
 
   const net::Address closed = address(GetParam(), 9);
   send_run_to(closed);
   EXPECT_FALSE(datapath->refusals(closed).empty());
   EXPECT_EQ(datapath->source_port(kShared), port);
+  EXPECT_EQ(net::get_option((*ports)[0].socket(), SOL_SOCKET, SO_BINDTOIFINDEX), kLoopback);
 
   datapath->lend_ports();
   std::this_thread::sleep_for(150ms);

@@ -7,9 +7,13 @@ namespace {
 
 constexpr int kRoomForErrors = 16 * kKiB;
 
+/// The kernel would also forget the socket's device, which keeps it in its VRF.
 int dissolve_association(const FileDescriptor& socket) noexcept {
+  const int device = get_option(socket, SOL_SOCKET, SO_BINDTOIFINDEX).value_or(0);
   const sockaddr nobody{.sa_family = AF_UNSPEC};
-  return connect(socket.get(), &nobody, sizeof nobody);
+  const int result = connect(socket.get(), &nobody, sizeof nobody);
+  return result != 0 || device == 0 ? result
+                                    : setsockopt(socket.get(), SOL_SOCKET, SO_BINDTOIFINDEX, &device, sizeof device);
 }
 
 /// Disconnecting gives up a port that the kernel chose, but not one that was asked for by its number.

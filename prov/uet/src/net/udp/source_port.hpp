@@ -21,7 +21,7 @@ class SourcePort {
     return send(lock && follow(destination));
   }
   std::optional<int> route_mtu(const Address& destination) noexcept;
-  /// For when packets leave from its port behind its back.
+  /// It stays unconnected from now on.
   void stop_following() noexcept;
 
  private:

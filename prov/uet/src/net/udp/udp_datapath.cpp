@@ -258,6 +258,8 @@ class UdpDatapath final : public KernelDatapath {
 
 EntropyPorts::EntropyPorts(const Ip& ip, unsigned count, const TrafficClasses& classes) : classes_{classes} {
   while (ports_.size() + 1 < count) ports_.push_back(std::make_unique<SourcePort>(ip, classes, kSharedPatience));
+  // Each connect draws a new IPv6 flow label, and where routers hash that, an entropy value would change its path.
+  if (!ip.is_v4()) std::ranges::for_each(ports_, &SourcePort::stop_following);
 }
 
 std::unique_ptr<KernelDatapath> open_udp(const Address& local, std::shared_ptr<const EntropyPorts> ports) {
