@@ -198,10 +198,11 @@ class BareUdpPlayer : public Player {
     const std::byte* next = staging_.data();
     for (const std::byte* const end = next + *size; next < end;) {
       next += header_.size();
-      tape.advance(std::min<std::size_t>(end - next, framed_out_ ? payload_ : *size), [&](MutableBytes piece) {
-        if (copies) std::memcpy(piece.data(), next, piece.size());
-        next += piece.size();
-      });
+      tape.advance(std::min<std::size_t>(end - next, data_.joined_segment_size().value_or(*size) - header_.size()),
+                   [&](MutableBytes piece) {
+                     if (copies) std::memcpy(piece.data(), next, piece.size());
+                     next += piece.size();
+                   });
     }
     return true;
   }

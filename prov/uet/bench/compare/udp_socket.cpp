@@ -108,7 +108,7 @@ void UdpSocket::send(std::span<iovec> pieces) {
   check_errno(static_cast<int>(result), "send");
 }
 
-std::optional<std::size_t> UdpSocket::receive(std::span<iovec> room, bool sleeps) const {
+std::optional<std::size_t> UdpSocket::receive(std::span<iovec> room, bool sleeps) {
   const int flags = sleeps ? 0 : MSG_DONTWAIT;
   msghdr message{.msg_iov = room.data(), .msg_iovlen = room.size()};
   sockaddr_in6 source;
@@ -122,6 +122,11 @@ std::optional<std::size_t> UdpSocket::receive(std::span<iovec> room, bool sleeps
   const ssize_t result = room.size() == 1 && !asks_for_details_ ? ::recv(fd(), room[0].iov_base, room[0].iov_len, flags)
                                                                 : ::recvmsg(fd(), &message, flags);
   if (result < 0 && (errno == EAGAIN || errno == EINTR)) return std::nullopt;
+  joined_segment_size_.reset();
+  for (cmsghdr* each = result < 0 ? nullptr : CMSG_FIRSTHDR(&message); each != nullptr;
+       each = CMSG_NXTHDR(&message, each)) {
+    if (each->cmsg_level == SOL_UDP) joined_segment_size_ = *reinterpret_cast<const int*>(CMSG_DATA(each));
+  }
   return check_errno(static_cast<int>(result), "receive");
 }
 

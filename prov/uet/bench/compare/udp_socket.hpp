@@ -35,12 +35,14 @@ class UdpSocket {
   std::size_t segment_size() const noexcept { return segment_size_; }
   /// Has the kernel split larger sends, and join what arrives.
   void use_offloads();
+  /// Of the datagram that was received last, if the kernel joined it and details are asked for.
+  std::optional<std::size_t> joined_segment_size() const noexcept { return joined_segment_size_; }
   /// Has `receive` ask for each datagram's source and traffic class too.
   void ask_for_details();
 
   void send(std::span<iovec> pieces);
   /// Nothing if no datagram has come. With `sleeps`, it waits a little for one.
-  std::optional<std::size_t> receive(std::span<iovec> room, bool sleeps = false) const;
+  std::optional<std::size_t> receive(std::span<iovec> room, bool sleeps = false);
 
  private:
   void set_option(int level, int name, const auto& value);
@@ -48,6 +50,7 @@ class UdpSocket {
   FileDescriptor fd_;
   std::size_t segment_size_ = 0;
   bool asks_for_details_ = false;
+  std::optional<std::size_t> joined_segment_size_;
   /// Unless it is connected.
   std::optional<SocketAddress> destination_;
 };
