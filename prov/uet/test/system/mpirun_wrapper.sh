@@ -9,9 +9,9 @@ make --silent --directory="$BUILD_DIR" install DESTDIR="$PWD/root"
 prefix=$PWD/root$(sed -n 's/^prefix = //p' "$BUILD_DIR/Makefile")
 PATH=$prefix/bin:$PATH
 
-env -u FI_PROVIDER_PATH FI_UET_LINGER=3s uet-mpirun --dry-run ./app | tee planned
+env -u FI_PROVIDER_PATH LD_LIBRARY_PATH=/nowhere FI_UET_LINGER=3s uet-mpirun --dry-run ./app | tee planned
 grep -F "FI_PROVIDER_PATH=$prefix/lib/libfabric " planned
-grep -F -- '-x FI_PROVIDER -x FI_PROVIDER_PATH -x FI_UET_LINGER ./app' planned
+grep -F -- '-x FI_PROVIDER -x FI_PROVIDER_PATH -x FI_UET_LINGER -x LD_LIBRARY_PATH ./app' planned
 
 [[ $(uet-mpirun -n 1 --mca pml ob1 printf '<%s>' 'a b' '*') == '<a b><*>' ]] || fail 'the arguments changed'
 
