@@ -223,7 +223,7 @@ Driver::Wait Driver::help(Time now, Duration longest_round, bool is_going_round,
   const Duration absence =
       is_going_round ? std::min(poll_interval_.load(std::memory_order_relaxed), longest_round) : 0ns;
   const bool polling = just_polled(now - 2 * absence);
-  std::unique_lock lock{mutex_, std::try_to_lock};
+  const std::unique_lock lock{mutex_, std::try_to_lock};
   if (lock) helper_alarm_.reset();
   if (polling) return {.deadline = now + std::max(kTick, longest_round / 8), .is_polled = true};
   if (!lock) return {now + kTick / 8};
