@@ -226,7 +226,8 @@ Driver::Wait Driver::help(Time now, Duration longest_round, bool is_going_round,
   const std::unique_lock lock{mutex_, std::try_to_lock};
   if (lock) helper_alarm_.reset();
   if (polling) return {.deadline = now + std::max(kTick, longest_round / 8), .is_polled = true};
-  if (!lock) return {now + kTick / 8};
+  // On a slow datapath one call can send for milliseconds.
+  if (!lock) return {.deadline = now + kTick, .is_polled = true};
 
   if (!is_quiet || now >= deadline()) progress(now);
   release_packets(now);
@@ -285,7 +286,7 @@ bool Driver::read_packets(Time& now) noexcept {
     } else if (was_empty) {
       break;
     }
-    now = clock_now();
+    now = resume_work();
   }
   return true;
 }
@@ -298,7 +299,14 @@ void Driver::note_read_up_to(Time time) noexcept {
 void Driver::flush(Time now) noexcept {
   if (now < engine_->deadline()) return;
   engine_->advance(now);
-  while (engine_->has_more_to_send()) engine_->advance(clock_now());
+  while (engine_->has_more_to_send()) engine_->advance(resume_work());
+}
+
+/// Reads the clock for the next step of a long call, which the helper need not interrupt.
+Time Driver::resume_work() noexcept {
+  const Time now = clock_now();
+  helper_.on_poll(*this, now);
+  return now;
 }
 
 /// Ends whatever may have sent, since a datapath can gather packets to share one system call.

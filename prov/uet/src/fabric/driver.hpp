@@ -106,6 +106,7 @@ class Driver final : public Receiver {
   void progress(Time now) noexcept;
   bool read_packets(Time& now) noexcept;
   void flush(Time now) noexcept;
+  Time resume_work() noexcept;
   void release_packets(Time now) noexcept;
   Time deadline() const noexcept;
   core::Inspection inspect(core::InspectionLimits limits, std::unique_lock<std::mutex> lock);

@@ -16,7 +16,7 @@ constexpr Duration kBusyAfterUse = 1ms;
 /// The rings and the UDP socket take turns of this many packets, when both have them.
 constexpr unsigned kTurn = 32;
 /// Committed chunks wait for no more than this many others.
-constexpr std::size_t kChunksPerFlush = 16;
+constexpr std::size_t kChunksPerFlush = 32;
 /// A request up to this size is most often alone and awaited, so it leaves ahead of the caller's bookkeeping.
 constexpr std::size_t kUrgentSize = 512;
 
