@@ -20,6 +20,22 @@ cc::CreditTotal demand_of(const View<wire::CcRequest>& header) noexcept {
   return {header[wire::CcRequest::kCccId], header[wire::CcRequest::kCreditTarget]};
 }
 
+pds::Arrival arrival_of(const net::Packet& packet, const View<wire::Request>& header, double backlog) noexcept {
+  using wire::Request;
+  return {.mode = is_rod(header[Request::kType]) ? pds::Mode::kRod : pds::Mode::kRud,
+          .psn = header[Request::kPsn],
+          .size = packet.bytes.size(),
+          .retransmitted = header[Request::kRetransmitted],
+          .marked = packet.congestion_experienced,
+          .ack_within = header[Request::kAckRequested] ? 0ns : pds::kAckDelay,
+          .waited = packet.waited,
+          .backlog = backlog};
+}
+
+wire::Psn cleared_by(const View<wire::Request>& header) noexcept {
+  return header[wire::Request::kPsn] + std::min<int>(header[wire::Request::kClearPsnOffset], -1);
+}
+
 }  // namespace
 
 void Dispatcher::dispatch(const net::Packet& packet, Time now) noexcept {
@@ -32,6 +48,7 @@ void Dispatcher::dispatch(const net::Packet& packet, Time now) noexcept {
   Outcome outcome = Outcome::kTaken;
   if (!with_memory([&] { outcome = route(packet, now); })) {
     // Part of it may have taken effect, so it must not be taken again.
+    peers_.prediction.forget();
     if (sender_ != nullptr) return sender_->fail_for_memory(now);
     ++counters.out_of_memory;
   }
@@ -42,6 +59,8 @@ void Dispatcher::dispatch(const net::Packet& packet, Time now) noexcept {
 }
 
 Outcome Dispatcher::route(const net::Packet& packet, Time now) {
+  if (peers_.prediction.recognizes(packet)) return on_predicted(packet, now);
+  peers_.prediction.forget();
   const auto prologue = View<wire::Prologue>::parse(packet.bytes);
   if (!prologue || packet.bytes.size() > wire::kMaxPacketSize) return Outcome::kMalformed;
   const PdsType type = (*prologue)[wire::Prologue::kType];
@@ -89,21 +108,15 @@ Outcome Dispatcher::on_request(const net::Packet& packet, Time now) {
   if (!request) return Outcome::kMalformed;
   if (const auto ack = View<wire::AckCc>::parse(request->ack)) on_bundled_ack(packet, *ack, now);
 
-  pds::Arrival arrival{.mode = is_rod((*header)[Request::kType]) ? pds::Mode::kRod : pds::Mode::kRud,
-                       .psn = (*header)[Request::kPsn],
-                       .size = packet.bytes.size(),
-                       .retransmitted = (*header)[Request::kRetransmitted],
-                       .marked = packet.congestion_experienced,
-                       .waited = packet.waited,
-                       .backlog = context_.backlog};
+  pds::Arrival arrival = arrival_of(packet, *header, context_.backlog);
   const pds::Link link = link_of(packet.source, *header);
   const auto [flow, target] =
       opening ? find_or_open_target(packet.source.ip, *header, *opening, arrival.mode, now) : find_target(link);
   if (target == nullptr)
     return opening ? Outcome::kStray : refuse_unknown(link, arrival.psn, arrival.retransmitted, now);
 
-  if ((*header)[Request::kAckRequested]) {
-    arrival.ack_within = request->first.last && sender_->reply_habit.on_awaited_message(now) ? pds::kReplyGrace : 0ns;
+  if ((*header)[Request::kAckRequested] && request->first.last && sender_->reply_habit.on_awaited_message(now)) {
+    arrival.ack_within = pds::kReplyGrace;
   }
   if (with_demand) {
     context_.credit_pacer.on_arrival(wire::nominal_size(arrival.size), arrival.retransmitted, now - packet.waited);
@@ -113,8 +126,23 @@ Outcome Dispatcher::on_request(const net::Packet& packet, Time now) {
     target->refuse(arrival, NackCode::kNoResource);
     return Outcome::kTaken;
   }
-  if (!opening) target->clear(arrival.psn + std::min<int>((*header)[Request::kClearPsnOffset], -1), now);
+  if (!opening) target->clear(cleared_by(*header), now);
+  if (!opening && !with_demand && sender_->trusted())
+    peers_.prediction.learn(packet, *request, {sender_, {flow, target}});
   flow->on_request(*target, {arrival, (*header)[Request::kNextHeader], body, *request}, now);
+  return Outcome::kTaken;
+}
+
+Outcome Dispatcher::on_predicted(const net::Packet& packet, Time now) {
+  const auto header = wire::View<wire::Request>::parse(packet.bytes);
+  if (!header) return Outcome::kMalformed;
+  const auto [flow, target] = peers_.prediction.route().inbound;
+  hear(peers_.prediction.route().sender);
+  target->clear(cleared_by(*header), now);
+  flow->on_request(*target,
+                   {arrival_of(packet, *header, context_.backlog), (*header)[wire::Request::kNextHeader],
+                    header->rest(), peers_.prediction.request()},
+                   now);
   return Outcome::kTaken;
 }
 

@@ -15,6 +15,7 @@ class Dispatcher {
  private:
   Outcome route(const net::Packet& packet, Time now);
   Outcome on_request(const net::Packet& packet, Time now);
+  Outcome on_predicted(const net::Packet& packet, Time now);
   Outcome on_trimmed(const net::Packet& packet);
   void on_bundled_ack(const net::Packet& packet, const wire::View<wire::AckCc>& ack, Time now);
   Outcome on_ack(const net::Packet& packet, Time now);

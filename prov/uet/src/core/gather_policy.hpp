@@ -14,6 +14,8 @@ class SendRhythm {
   static constexpr std::uint64_t kLongBurst = 8;
 
   void on_poll() noexcept { polled_ = true; }
+  /// Time spent inside the provider is no pause of the application's.
+  void on_own_work(Duration length) noexcept { last_send_ += length; }
   void on_send(Time now) noexcept {
     const bool paused = now - std::exchange(last_send_, now) > kPause;
     if (std::exchange(polled_, false) || paused) {

@@ -67,7 +67,8 @@ void OutFlow::transmit(pds::Target* ack_for, Time now) {
     small_bytes_in_a_row_ = *lane == Lane::kSmall ? small_bytes_in_a_row_ + size : 0;
     sent += size;
   }
-  if (owing() != nullptr) ack_for->add_ack_to_burst(now);
+  // An ACK costs both ends some work, so one that can wait takes a later turn.
+  if (owing() != nullptr && (!turn_cut_short_ || now >= ack_for->ack_deadline())) ack_for->add_ack_to_burst(now);
   context_.out.flush();
   gathers_ = gathers_ && turn_cut_short_;
 
@@ -182,10 +183,13 @@ std::size_t OutFlow::send_packet(Lane lane, pds::Target* ack_for, Time now) {
 /// Fills the burst with the next parts of the message, at a fraction of the work. Returns their bytes.
 std::size_t OutFlow::send_followers(const RequestWriter& leader, Time now) {
   Pdc& sender = *pdc(Lane::kBulk);
-  const std::size_t room = std::min({context_.out.burst_room(), sender.initiator.free_psns(),
-                                     congestion_.nscc.unpaced_room(now) / wire::nominal_size(leader.size())});
-  // The last packet may have to ask for an ACK.
-  const std::size_t count = room < 2 ? 0 : outbox_.take_followers(leader.load(), room - 1);
+  const std::size_t burst_room = context_.out.burst_room();
+  if (burst_room == 0) return 0;
+  const std::size_t window_room =
+      std::min(sender.initiator.free_psns(), congestion_.nscc.unpaced_room(now) / wire::nominal_size(leader.size()));
+  // The packet that fills the window has to ask for an ACK.
+  const std::size_t count =
+      window_room < 2 ? 0 : outbox_.take_followers(leader.load(), std::min(burst_room, window_room - 1));
   if (count == 0) return 0;
   sender.initiator.send_followers(count, now);
   sender.bytes_since_ack_request += count * std::max(leader.size(), kLeastWeight);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/peer.hpp"
+#include "core/header_prediction.hpp"
 
 namespace uet::core {
 
@@ -60,6 +60,7 @@ class PeerTable {
 
   /// May destroy `peer`.
   void advance(Peer& peer, Time now) noexcept {
+    prediction.forget();
     const Time deadline = peer.advance(now);
     peer.ReadyHook::unlink();
     if (deadline == kNever) {
@@ -71,6 +72,9 @@ class PeerTable {
       timers_.insert(peer);
     }
   }
+
+  /// It points into a peer, so it ends with the next turn of any.
+  HeaderPrediction prediction;
 
  private:
   struct Sooner {

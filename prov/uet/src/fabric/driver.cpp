@@ -20,6 +20,8 @@ constexpr Duration kFullDevicePause = 50us;
 constexpr int kBatchesPerCall = 32;
 /// ACKs leave after this much has been read, rather than at the end of a long call.
 constexpr std::size_t kBytesPerTurn = 48 * kKiB;
+/// A call that moves no more packets than this is short, and is spared a second look at the clock.
+constexpr std::uint64_t kPacketsOfExchange = 2;
 
 Time clock_now() noexcept { return std::chrono::steady_clock::now(); }
 
@@ -51,6 +53,7 @@ class Driver::Call {
   Call& operator=(const Call&) = delete;
   ~Call() {
     driver_.release_packets(now);
+    if (driver_.packets_moved() - packets_before_ > kPacketsOfExchange) driver_.engine_->on_own_work(clock_now() - now);
     const bool wake = driver_.helper_would_be_late(now);
     lock_.unlock();
     if (wake) driver_.helper_.wake();
@@ -59,6 +62,7 @@ class Driver::Call {
  private:
   Driver& driver_;
   std::unique_lock<std::mutex> lock_;
+  std::uint64_t packets_before_ = driver_.packets_moved();
 
  public:
   const Time now = clock_now();
@@ -73,7 +77,8 @@ Driver::Driver(const core::Config& config, std::unique_ptr<net::Datapath> datapa
       engine_{std::make_unique<core::Engine>(with_secret(fitted_to(*datapath_, config)), datapath_->address().port,
                                              seeded_random(), *datapath_, client,
                                              shared != nullptr ? shared->queue_ : nullptr)},
-      helper_{helper} {
+      helper_{helper},
+      bytes_per_backlog_{std::max(kBytesPerTurn, datapath_->receive_capacity() / 16)} {
   for (const int fd : wait_fds()) drain_fds_.push_back({.fd = fd, .events = POLLIN});
   if (shared == nullptr) return;
   const std::scoped_lock lock{mutex_};
@@ -260,6 +265,7 @@ bool Driver::read_packets(Time& now) noexcept {
     if (!batch) {
       note_read_up_to(now);
       engine_->on_backlog(0);
+      bytes_since_backlog_ = 0;
       return batches > 0;
     }
 
@@ -278,9 +284,9 @@ bool Driver::read_packets(Time& now) noexcept {
     } while (!rest.empty());
 
     bytes += batch->whole.bytes.size();
+    note_backlog(batch->whole.bytes.size());
     if (bytes >= kBytesPerTurn) {
       bytes = 0;
-      engine_->on_backlog(datapath_->backlog());
       engine_->advance(now);
       release_packets(now);
     } else if (was_empty) {
@@ -289,6 +295,14 @@ bool Driver::read_packets(Time& now) noexcept {
     now = resume_work();
   }
   return true;
+}
+
+/// Asking costs a system call, and the answer changes little until a good part of the buffer has been read.
+void Driver::note_backlog(std::size_t bytes_read) noexcept {
+  bytes_since_backlog_ += bytes_read;
+  if (bytes_since_backlog_ < bytes_per_backlog_) return;
+  bytes_since_backlog_ = 0;
+  engine_->on_backlog(datapath_->backlog());
 }
 
 void Driver::note_read_up_to(Time time) noexcept {
@@ -312,6 +326,10 @@ Time Driver::resume_work() noexcept {
 /// Ends whatever may have sent, since a datapath can gather packets to share one system call.
 void Driver::release_packets(Time now) noexcept {
   next_release_ = datapath_->flush() ? kNever : now + kFullDevicePause;
+}
+
+std::uint64_t Driver::packets_moved() const noexcept {
+  return engine_->counters().tx_packets + engine_->counters().rx_packets;
 }
 
 Time Driver::deadline() const noexcept { return std::min(engine_->deadline(), next_release_); }

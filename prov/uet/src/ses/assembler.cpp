@@ -6,7 +6,8 @@ Assembler::Assembler(const net::Address& from, const MessageId& first, bool orde
     : from_{from}, flow_{first.flow}, ordered_{ordered}, next_{first.sequence}, intake_{intake}, counters_{counters} {}
 
 bool Assembler::has_room_for(const Request& request) const noexcept {
-  if (!intake_.full()) return true;
+  const bool continues = !request.first.first && has_begun(sequence_of(request));
+  if (continues || !intake_.full()) return true;
   std::optional<bool> has_room;
   request.for_each([&](const Fragment& fragment) {
     if (!has_room && !has_begun(widen(fragment.envelope.sequence, next_))) {

@@ -73,6 +73,10 @@ bool read_kind(const wire::View<Header>& header, Envelope& envelope) noexcept {
   return index == envelope.queue;
 }
 
+std::uint64_t offset_of(const wire::View<Header>& header) noexcept {
+  return join(header[Header::kMessageOffsetHigh], header[Header::kMessageOffset]);
+}
+
 /// Reads all but the payload.
 bool read_header(Bytes bytes, Fragment& fragment) noexcept {
   const auto parsed = wire::View<Header>::parse(bytes);
@@ -90,7 +94,7 @@ bool read_header(Bytes bytes, Fragment& fragment) noexcept {
   fragment.last = header[Header::kEndOfMessage];
   fragment.spoiled = header[Header::kInitiatorError];
   if (!fragment.first) {
-    fragment.offset = join(header[Header::kMessageOffsetHigh], header[Header::kMessageOffset]);
+    fragment.offset = offset_of(header);
   } else if (header[Header::kHasHeaderData]) {
     envelope.data = header[Header::kHeaderData];
   }
@@ -202,6 +206,14 @@ MutableBytes write_extension(const Envelope& envelope, MutableBytes out) noexcep
 void rewrite_offset(MutableBytes header, std::uint64_t offset) noexcept {
   wire::overwrite(header, Header::kMessageOffset, low(offset));
   wire::overwrite(header, Header::kMessageOffsetHigh, static_cast<std::uint8_t>(high(offset)));
+}
+
+bool read_other_part(Bytes packet, Fragment& fragment) noexcept {
+  const auto header = wire::View<Header>::parse(packet);
+  if (!header) return false;
+  fragment.offset = offset_of(*header);
+  fragment.payload = header->rest().first(fragment.payload.size());
+  return fragment.offset + fragment.payload.size() < fragment.envelope.payload_size();
 }
 
 [[gnu::flatten]] Fragment take_record(Bytes& records) noexcept {

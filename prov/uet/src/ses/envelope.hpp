@@ -116,6 +116,10 @@ MutableBytes write_header(const Envelope& envelope, const Extent& extent, Mutabl
 /// Changes the offset in the header of a packet that is not its message's first.
 void rewrite_offset(MutableBytes header, std::uint64_t offset) noexcept;
 
+/// Makes `fragment`, from the middle of a message, stand for a packet that differs from its own only in the offset and
+/// the payload's bytes. False if that is not from the middle too.
+[[nodiscard]] bool read_other_part(Bytes packet, Fragment& fragment) noexcept;
+
 /// Takes the next record off the front of `records`, which are known to be well formed.
 Fragment take_record(Bytes& records) noexcept;
 

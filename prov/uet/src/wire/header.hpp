@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <optional>
 #include <type_traits>
+#include <utility>
 
 #include "util/bytes.hpp"
 
@@ -16,6 +17,7 @@ namespace uet::wire {
 template <std::size_t Bit, std::size_t Width, class T>
 struct Field {
   using Value = T;
+  static constexpr std::size_t kBegin = Bit;
   static constexpr std::size_t kEnd = Bit + Width;
   static constexpr std::size_t kFirstWord = Bit / 32;
   static constexpr std::size_t kLastWord = (kEnd - 1) / 32;
@@ -65,6 +67,14 @@ void overwrite(MutableBytes header, F /*field*/, typename F::Value value) noexce
   const std::uint64_t others = boost::endian::load_big_u32(word) & ~(F::kMask << F::kShift);
   const std::uint64_t bits = (static_cast<std::uint64_t>(value) & F::kMask) << F::kShift;
   boost::endian::store_big_u32(word, static_cast<std::uint32_t>(others | bits));
+}
+
+/// Sets every bit of those fields.
+template <class... F>
+constexpr void mark(MutableBytes header, F... /*fields*/) noexcept {
+  for (const auto& [begin, end] : {std::pair{F::kBegin, F::kEnd}...}) {
+    for (std::size_t bit = begin; bit < end; ++bit) header[bit / 8] |= std::byte{0x80} >> bit % 8;
+  }
 }
 
 /// Fields that are not set are zero, and each is set at most once.
