@@ -6,7 +6,7 @@
 #include <climits>
 #include <cstring>
 
-#include "bench/compare/udp_socket.hpp"
+#include "bench/compare/bare_first_contact.hpp"
 #include "bench/pattern.hpp"
 #include "bench/udp_sockets.hpp"
 #include "wire/extensions.hpp"
@@ -86,8 +86,9 @@ class Tape {
 
 void require_plain_traffic(const Cell& cell) {
   const bool moves_bytes = !cell.is_atomic() && (cell.is_stream() || !cell.is_one_sided());
-  if (!moves_bytes || cell.metric == Metric::kFirstContact || cell.unexpected || cell.thread_safe || cell.posted != 0 ||
-      cell.waiting != 0 || cell.peers != 1 || (cell.is_stream() && cell.largest == 0)) {
+  const bool is_first_contact = cell.metric == Metric::kFirstContact;
+  if (!moves_bytes || (is_first_contact && (cell.both_ways || cell.blocking)) || cell.unexpected || cell.thread_safe ||
+      cell.posted != 0 || cell.waiting != 0 || cell.peers != 1 || (cell.is_stream() && cell.largest == 0)) {
     throw Cannot{"sockets have no such thing"};
   }
 }
@@ -298,10 +299,14 @@ class BareUdpPlayer : public Player {
 }  // namespace
 
 std::unique_ptr<Player> open_bare_udp(const Contender& contender, const std::string& host, const Workload& workload,
-                                      Referee& referee) {
+                                      std::size_t peers, Referee& referee) {
   require_plain_traffic(workload.cell());
-  return std::make_unique<BareUdpPlayer>(SocketAddress::resolve(host, AF_UNSPEC).value(), contender.sockets, workload,
-                                         referee);
+  const SocketAddress address = SocketAddress::resolve(host, AF_UNSPEC).value();
+  if (workload.cell().metric != Metric::kFirstContact) {
+    return std::make_unique<BareUdpPlayer>(address, contender.sockets, workload, referee);
+  }
+  if (contender.sockets != BareSockets::kUnconnected) throw Cannot{"a socket is not connected to a new peer"};
+  return open_bare_first_contact(address, workload, peers, referee);
 }
 
 }  // namespace uet::bench::compare

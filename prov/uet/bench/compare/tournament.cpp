@@ -90,7 +90,7 @@ Verdict Tournament::open(std::size_t contender) {
   Verdict verdict = referee_.judge(nullptr, [&] {
     const std::string& host = workload_->cell().ipv6 ? ipv6_host_ : usual_host_;
     if (host.empty()) throw Cannot{"the host has no IPv6 address"};
-    player = chosen.provider == kBareUdp ? open_bare_udp(chosen, host, *workload_, referee_)
+    player = chosen.provider == kBareUdp ? open_bare_udp(chosen, host, *workload_, peers(), referee_)
                                          : open_fabric(chosen, host, *workload_, peers(), referee_);
   });
   if (verdict.is_done()) {

@@ -14,6 +14,13 @@ struct Context {
     if (settings.algorithm != Algorithm::kNscc) credit.emplace();
   }
 
+  /// Only before any feedback has come.
+  void set_packet_size(std::size_t nominal_size, Time now) noexcept {
+    packet_size = nominal_size;
+    const std::size_t in_flight = std::exchange(nscc, Nscc{settings, packet_size}).in_flight();
+    if (in_flight > 0) nscc.on_send(in_flight, now);
+  }
+
   /// With RCCC alone, only the receiver's buffer limits what is in flight.
   std::size_t window() const noexcept {
     return settings.algorithm == Algorithm::kRccc ? nscc.ceiling() : nscc.window();

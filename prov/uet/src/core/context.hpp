@@ -13,6 +13,8 @@ namespace uet::core {
 
 using Random = std::function<std::uint64_t()>;
 
+inline constexpr std::size_t kPacketSizeOfAnyRoute = 548;
+
 /// What the peers of one endpoint share.
 struct Context {
   Context(const Config& settings, std::uint16_t listening_port, Random source, net::PacketSink& network,
@@ -29,8 +31,7 @@ struct Context {
 
   /// Of the packets to `peer`.
   std::size_t packet_size(const net::Address& peer) const noexcept {
-    constexpr std::size_t kSmallest = 548;
-    return std::clamp(out.sink().max_packet_size(peer), kSmallest, wire::kMaxPacketSize);
+    return std::clamp(out.sink().max_packet_size(peer), kPacketSizeOfAnyRoute, wire::kMaxPacketSize);
   }
 
   Config config;

@@ -115,8 +115,10 @@ Outcome Dispatcher::on_request(const net::Packet& packet, Time now) {
   if (target == nullptr)
     return opening ? Outcome::kStray : refuse_unknown(link, arrival.psn, arrival.retransmitted, now);
 
-  if ((*header)[Request::kAckRequested] && request->first.last && sender_->reply_habit.on_awaited_message(now)) {
-    arrival.ack_within = pds::kReplyGrace;
+  if ((*header)[Request::kAckRequested]) {
+    if (request->first.last && sender_->prompt_replies.on_message(now)) arrival.ack_within = pds::kReplyGrace;
+  } else if (request->is_one_whole_message() && sender_->return_visits.on_message(now)) {
+    arrival.ack_within = pds::kLongestAckDelay;
   }
   if (with_demand) {
     context_.credit_pacer.on_arrival(wire::nominal_size(arrival.size), arrival.retransmitted, now - packet.waited);

@@ -3,6 +3,17 @@
 #include "util/memory.hpp"
 
 namespace uet::core {
+namespace {
+
+std::uint64_t size_of(const ses::SendRequest& request) noexcept {
+  std::uint64_t size = 0;
+  for (const iovec& buffer : request.buffers) size += buffer.iov_len;
+  return size;
+}
+
+std::uint64_t size_of(const ses::AccessRequest& request) noexcept { return request.length; }
+
+}  // namespace
 
 Engine::Engine(const Config& config, std::uint16_t listening_port, Random random, net::PacketSink& network,
                ses::CompletionSink& sink, std::shared_ptr<ses::ReceiveQueue> shared_receives)
@@ -19,14 +30,15 @@ template <class Request>
 bool Engine::post(const Request& request, Time now) {
   Peer& peer = peers_.open(request.to, now);
   OutFlow& flow = peer.open_out_flow(now);
-  ses::Outbox& outbox = flow.outbox(now);
+  ses::Outbox& outbox = flow.outbox(size_of(request), now);
   if (outbox.backlog() >= context_.config.send_queue_size) return false;
   // A receiver goes past its limit to reach a payload that it waits for. This bounds how far.
   if (std::is_same_v<Request, ses::SendRequest> && outbox.deferred() / 2 >= context_.config.unexpected_messages) {
     return false;
   }
   outbox.post(request);
-  peer.reply_habit.on_send(now);
+  peer.prompt_replies.on_send(now);
+  peer.return_visits.on_send(now);
   if (flow.wants_flush(request.more, rhythm_, now)) peers_.advance(peer, now);
   return true;
 }
@@ -88,7 +100,7 @@ ses::Outbox& Engine::outbox(const net::Address& peer) {
   Peer* known = peers_.find(peer);
   restarted_ = known != nullptr ? known : &peers_.add(peer, context_.introductions.trusts(peer), now_);
   peers_.wake(*restarted_);
-  return restarted_->open_out_flow(now_).outbox(now_);
+  return restarted_->open_out_flow(now_).outbox(ses::kMaxMessageSize, now_);
 }
 
 ses::Outbox* Engine::find_outbox(const net::Address& peer) noexcept {

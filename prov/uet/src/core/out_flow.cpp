@@ -13,7 +13,6 @@ OutFlow::OutFlow(Context& context, Peer& peer, const net::Address& address, std:
       peer_{peer},
       address_{address},
       closing_{closing},
-      packet_size_{context.packet_size(address)},
       sprays_each_packet_{context.out.sink().sprays_each_packet()},
       congestion_{context.config.congestion,
                   wire::nominal_size(packet_size_),
@@ -27,7 +26,8 @@ OutFlow::OutFlow(Context& context, Peer& peer, const net::Address& address, std:
               context.services},
       last_mtu_check_{now - kMtuCheckAfterLoss} {}
 
-ses::Outbox& OutFlow::outbox(Time now) {
+ses::Outbox& OutFlow::outbox(std::uint64_t size, Time now) {
+  if (!knows_route_ && (size > kMessageSizeOfAnyRoute || !quiet())) fit_to_route(now);
   if (!waits()) {
     close_idle(now);
     last_keep_alive_ = now;

@@ -26,8 +26,9 @@ class OutFlow {
  public:
   OutFlow(Context& context, Peer& peer, const net::Address& address, std::list<ClosingPdc>& closing, Time now);
 
-  /// For adding to. PDCs that have been idle too long close first, since the peer may have dropped them.
-  ses::Outbox& outbox(Time now);
+  /// For adding a message of at most `size` bytes. PDCs that have been idle too long close first, since the peer may
+  /// have dropped them.
+  ses::Outbox& outbox(std::uint64_t size, Time now);
   ses::Outbox& outbox() noexcept { return outbox_; }
   /// Whether the send just posted should leave now.
   bool wants_flush(bool more, SendRhythm& rhythm, Time now) noexcept;
@@ -77,6 +78,7 @@ class OutFlow {
     Time arrival;
   };
   static constexpr Duration kMtuCheckAfterLoss = 1ms;
+  static constexpr std::uint64_t kMessageSizeOfAnyRoute = 128;
   static constexpr std::array kLanes{ses::Lane::kSmall, ses::Lane::kBulk};
 
   std::optional<Pdc>& pdc(ses::Lane lane) noexcept { return pdcs_[std::to_underlying(lane)]; }
@@ -101,6 +103,7 @@ class OutFlow {
   std::size_t send_followers(const RequestWriter& leader, Time now);
   bool find_burst(ses::Lane lane, std::size_t size, Time now) noexcept;
   bool wants_ack(ses::Lane lane, Time now) const noexcept;
+  void fit_to_route(Time now) noexcept;
   void follow_mtu(Time now);
   std::size_t size_without_demand() const noexcept;
   Bytes opening_trailer() noexcept;
@@ -122,7 +125,9 @@ class OutFlow {
   Peer& peer_;
   net::Address address_;
   std::list<ClosingPdc>& closing_;
-  std::size_t packet_size_;
+  /// Looking up the route takes as long as a send, so a small first message leaves before that.
+  std::size_t packet_size_ = kPacketSizeOfAnyRoute;
+  bool knows_route_ = false;
   bool sprays_each_packet_;
   cc::Context congestion_;
   ses::Outbox outbox_;

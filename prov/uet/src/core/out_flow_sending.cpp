@@ -70,6 +70,7 @@ void OutFlow::transmit(pds::Target* ack_for, Time now) {
   // An ACK costs both ends some work, so one that can wait takes a later turn.
   if (owing() != nullptr && (!turn_cut_short_ || now >= ack_for->ack_deadline())) ack_for->add_ack_to_burst(now);
   context_.out.flush();
+  if (!knows_route_) fit_to_route(now);
   gathers_ = gathers_ && turn_cut_short_;
 
   if (!has_work(Lane::kSmall) && !has_work(Lane::kBulk)) return;
@@ -170,7 +171,7 @@ std::size_t OutFlow::send_packet(Lane lane, pds::Target* ack_for, Time now) {
   sender.last_used = now;
   sender.bytes_since_ack_request += std::max(packet.size(), kLeastWeight);
   const bool lane_drained = !initiator.has_queued() && !outbox_.packer().has_unsent(lane);
-  const bool asks_ack = wants_ack(lane, now) || (lane_drained && (packet.awaited() || initiator.opening()));
+  const bool asks_ack = wants_ack(lane, now) || (lane_drained && packet.awaited());
   if (asks_ack) {
     header.set(wire::Request::kAckRequested, true);
     initiator.on_ack_requested();
@@ -222,6 +223,13 @@ bool OutFlow::wants_ack(Lane lane, Time now) const noexcept {
   if (congestion_.nscc.in_flight() + outbox_.packer().unsent_bytes() <= window - window / kAcksPerWindow) return false;
   const std::size_t share = window / (sprays_each_packet_ ? kAcksPerSprayedWindow : kAcksPerWindow);
   return pdc(lane)->bytes_since_ack_request >= std::min(share, kMostBytesPerAck);
+}
+
+void OutFlow::fit_to_route(Time now) noexcept {
+  knows_route_ = true;
+  packet_size_ = context_.packet_size(address_);
+  outbox_.set_packet_size(size_without_demand());
+  congestion_.set_packet_size(wire::nominal_size(packet_size_), now);
 }
 
 /// A loss may mean that our packets are too long, but the kernel can also learn that later, or from another flow.

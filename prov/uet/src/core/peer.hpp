@@ -83,7 +83,11 @@ class Peer : public ReadyHook, public TimerHook, public PdcHolder {
 
   /// When the engine will next advance it.
   Time scheduled = kNever;
-  ReplyHabit reply_habit;
+  /// To messages whose ACK the peer waits for. That ACK should seldom wait for a reply, since an application that goes
+  /// off to compute would leave it to the helper thread. The bound includes sending the ACK first.
+  ReplyHabit prompt_replies{0us, 20us};
+  /// After other messages, by an application that takes its peers in turn.
+  ReplyHabit return_visits{pds::kAckDelay / 2, pds::kLongestAckDelay};
 
  private:
   struct Stranger {

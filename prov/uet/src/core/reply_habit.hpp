@@ -7,29 +7,31 @@
 
 namespace uet::core {
 
-/// Whether the application answers a peer's messages at once. Only then should an ACK that the peer waits for wait
-/// for the answer, since an application that goes off to compute would leave it to the helper thread.
+/// Whether the application sends to a peer within a certain span after each of its messages, so that their ACKs can
+/// wait to ride along.
 class ReplyHabit {
  public:
-  /// A message has come whose sender waits for the ACK. True if an answer is expected.
-  bool on_awaited_message(Time now) noexcept {
-    if (std::exchange(unanswered_since_, now) != kNever) prompt_replies_ = 0;
-    return prompt_replies_ == kHabit;
+  ReplyHabit(Duration soonest, Duration latest) noexcept : soonest_{soonest}, latest_{latest} {}
+
+  /// True if a reply is expected.
+  bool on_message(Time now) noexcept {
+    if (std::exchange(unanswered_since_, now) != kNever) timely_replies_ = 0;
+    return timely_replies_ == kHabit;
   }
 
   void on_send(Time now) noexcept {
     if (unanswered_since_ == kNever) return;
-    const bool is_prompt = now - std::exchange(unanswered_since_, kNever) < kPrompt;
-    prompt_replies_ = is_prompt ? std::min(prompt_replies_ + 1, kHabit) : 0;
+    const Duration delay = now - std::exchange(unanswered_since_, kNever);
+    timely_replies_ = delay >= soonest_ && delay < latest_ ? std::min(timely_replies_ + 1, kHabit) : 0;
   }
 
  private:
   static constexpr int kHabit = 3;
-  /// Includes sending the ACK first.
-  static constexpr Duration kPrompt = 20us;
 
+  Duration soonest_;
+  Duration latest_;
   Time unanswered_since_ = kNever;
-  int prompt_replies_ = 0;
+  int timely_replies_ = 0;
 };
 
 }  // namespace uet::core

@@ -343,7 +343,7 @@ std::optional<Duration> Initiator::measure(const wire::View<AckCc>& ack, Time ar
   const Duration service = (service_time - 1) * kServiceTimeUnit;
   if (elapsed <= service) return std::nullopt;
   tally_.path(slot->entropy).rtt_ns = (elapsed - service).count();
-  ack_delay_ = std::clamp(service, ack_delay_ / 2, kAckDelay);
+  ack_delay_ = std::clamp(service, ack_delay_ / 2, std::max(ack_delay_, kAckDelay));
   // The timers allow for a delayed ACK by themselves, but not for a slow receiver.
   congestion_.rtt.add(elapsed - std::min(service, kAckDelay));
   // One path that lags far behind the others is for path selection to answer, and must not shrink the window.

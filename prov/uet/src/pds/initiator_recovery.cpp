@@ -54,7 +54,7 @@ void Initiator::find_old_losses_by_entropy(Time now) noexcept {
 
 /// The probe's answer has come in place of an ACK, so it has to tell how slow the peer is.
 void Initiator::learn_from_needless_probe(std::uint16_t opaque, Time arrival) noexcept {
-  ack_delay_ = kAckDelay;
+  ack_delay_ = std::clamp(2 * ack_delay_, kAckDelay, kLongestAckDelay);
   const Probe& probe = probes_[opaque % probes_.size()];
   if (probe.opaque == opaque && arrival > probe.sent) congestion_.rtt.add(arrival - probe.sent);
 }

@@ -11,6 +11,8 @@ namespace uet::pds {
 inline constexpr Duration kServiceTimeUnit = 128ns;
 /// The longest that an ACK waits for more packets, or for a reply to ride with.
 inline constexpr Duration kAckDelay = 100us;
+/// The same for a lone message, if the application is apt to send to its source by then.
+inline constexpr Duration kLongestAckDelay = 400us;
 /// The same when the sender asked for it: enough for an application that replies at once.
 inline constexpr Duration kReplyGrace = 5us;
 inline constexpr Duration kMinRetransmitTimeout = 1ms;

@@ -128,6 +128,7 @@ struct Request {
   Request() noexcept {}  // NOLINT(modernize-use-equals-default): that would zero it before its members are set.
   [[nodiscard]] static std::optional<Request> parse(wire::NextHeader next_header, Bytes bytes) noexcept;
 
+  bool is_one_whole_message() const noexcept { return first.first && first.last && records.empty(); }
   void for_each(auto visit) const {
     visit(first);
     for (Bytes rest = records; !rest.empty();) visit(take_record(rest));

@@ -41,11 +41,12 @@ SourcePort::SourcePort(const Ip& ip, const TrafficClasses& classes, Duration pat
 /// Connecting a UDP socket sends nothing, and looks up the route just as a send would.
 std::optional<int> SourcePort::route_mtu(const Address& destination) noexcept {
   const std::scoped_lock lock{mutex_};
-  peer_ = destination;
+  // The next send may well be to another peer, and should not have to wait for a disconnection.
+  const bool stays_connected = std::exchange(peer_, destination) == destination && is_connected_;
   if (!connect_to_peer()) return std::nullopt;
   const Family& family = family_of(destination.ip);
   const std::optional<int> mtu = get_option(socket_, family.level, family.mtu);
-  if (!follows_) disconnect();
+  if (!stays_connected) disconnect();
   return mtu;
 }
 
