@@ -21,6 +21,10 @@ AC_COMPILE_IFELSE([AC_LANG_SOURCE([[
   #endif]])], [AC_MSG_RESULT([yes])],
   [AC_MSG_ERROR([GCC 16 is needed, or Clang 22 with GCC 16's libstdc++; CXX can name the compiler])])
 
+dnl A message passes through some sixty small functions, and GCC's usual limits leave an eighth of the time in calls.
+AC_CHECK_DECL([__clang__], [], [INLINING='--param max-inline-insns-auto=120 --param max-inline-insns-single=240 --param inline-unit-growth=200'])
+AC_SUBST([INLINING])
+
 PKG_CHECK_MODULES([FABRIC], [libfabric >= 1.17], [],
   [AC_MSG_ERROR([libfabric 1.17 or later is needed (Debian: libfabric-dev); PKG_CONFIG_PATH can name its lib/pkgconfig])])
 PKG_CHECK_MODULES([NL], [libnl-route-3.0], [], [AC_MSG_ERROR([libnl is needed (Debian: libnl-route-3-dev)])])
