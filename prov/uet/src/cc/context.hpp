@@ -35,7 +35,14 @@ struct Context {
   /// The most bytes to send on one path at once. Small bursts spread a slow flow well, and large ones are cheap.
   std::size_t burst_size(Time now) const noexcept {
     constexpr std::size_t kBurstsPerWindow = 16;
-    return nscc.way_is_fast(now) ? net::kMaxBurstBytes : window() / kBurstsPerWindow;
+    return nscc.way_is_fast(now) ? net::kMaxBurstBytes : std::min(net::kMaxBurstBytes, window() / kBurstsPerWindow);
+  }
+  /// The same for large messages. Where only the hosts limit them, several bursts share a path and a system call.
+  std::size_t volley_size(Time now) const noexcept {
+    constexpr std::size_t kVolleysPerWindow = 5;
+    if (!nscc.way_is_fast(now)) return burst_size(now);
+    return std::clamp<std::size_t>(window() / kVolleysPerWindow / net::kMaxBurstBytes, 1, net::kMaxVolleyBursts) *
+           net::kMaxBurstBytes;
   }
 
   /// What to ask the receiver for, with `backlog` bytes to send. The reserve lets the next message go without a wait.

@@ -90,6 +90,7 @@ class OutFlow {
   bool quiet() const noexcept { return outbox_.packer().depth() == 0; }
 
   void transmit(pds::Target* ack_for, Time now);
+  bool has_gathered_enough(Time now) const noexcept;
   void open_pdcs(Time now);
   bool ends_turn(std::size_t sent, Time now) noexcept;
   bool can_send(ses::Lane lane, Time now) const noexcept;
@@ -102,6 +103,7 @@ class OutFlow {
   std::size_t send_packet(ses::Lane lane, pds::Target* ack_for, Time now);
   std::size_t send_followers(const RequestWriter& leader, Time now);
   bool find_burst(ses::Lane lane, std::size_t size, Time now) noexcept;
+  std::size_t bytes_per_path(ses::Lane lane, Time now) const noexcept;
   bool wants_ack(ses::Lane lane, Time now) const noexcept;
   void fit_to_route(Time now) noexcept;
   void follow_mtu(Time now);

@@ -23,10 +23,16 @@ bool OutFlow::wants_flush(bool more, SendRhythm& rhythm, Time now) noexcept {
   if (!more) rhythm.on_send(now);
   const bool at_once = !more && gather_.sends_at_once(rhythm);
   const bool flushes =
-      (at_once || outbox_.packer().unsent_bytes() >= net::kMaxBurstBytes) &&
+      (at_once || has_gathered_enough(now)) &&
       (congestion_.may_send(now) || (jumps_queue(Lane::kSmall) && outbox_.packer().has_unsent(Lane::kSmall)));
   gathers_ = flushes && !at_once;
   return flushes;
+}
+
+bool OutFlow::has_gathered_enough(Time now) const noexcept {
+  const std::uint64_t unsent = outbox_.packer().unsent_bytes();
+  return unsent >= net::kMaxBurstBytes &&
+         (outbox_.packer().has_unsent(Lane::kSmall) || unsent >= bytes_per_path(Lane::kBulk, now));
 }
 
 void OutFlow::open_pdcs(Time now) {
@@ -47,9 +53,11 @@ void OutFlow::open_pdcs(Time now) {
 
 /// Stopping only where a burst ends anyway keeps the bursts full.
 bool OutFlow::ends_turn(std::size_t sent, Time now) noexcept {
-  if (sent == 0 || context_.out.burst_is_open()) return false;
-  const bool waits_for_more = gathers_ && !sprays_each_packet_ && outbox_.packer().unsent_bytes() < net::kMaxBurstBytes;
-  if (!waits_for_more && sent < kTurnBytes) return false;
+  if (sent == 0 || context_.out.burst_is_partial()) return false;
+  const bool is_open = context_.out.burst_is_open();
+  const bool has_enough = is_open ? outbox_.packer().unsent_bytes() >= net::kMaxBurstBytes : has_gathered_enough(now);
+  const bool waits_for_more = gathers_ && !sprays_each_packet_ && !has_enough;
+  if (!waits_for_more && (is_open || sent < kTurnBytes)) return false;
   resume_ = now;
   if (!waits_for_more) context_.turn_cut_short = turn_cut_short_ = true;
   return true;
@@ -210,9 +218,14 @@ bool OutFlow::find_burst(Lane lane, std::size_t size, Time now) noexcept {
                         (outbox_.packer().unsent_bytes() < net::kMaxBurstBytes && congestion_.nscc.way_is_fast(now));
   const bool lone =
       is_short && outbox_.packer().depth() <= 2 && !sprays_each_packet_ && congestion_.paths.prefers_quickest(now);
-  out.begin_burst(address_, lone ? net::Entropy::kQuickest : congestion_.paths.pick(now),
-                  sprays_each_packet_ ? 0 : congestion_.burst_size(now), &peer_.tally());
+  out.begin_burst(address_, lone ? net::Entropy::kQuickest : congestion_.paths.pick(now), bytes_per_path(lane, now),
+                  &peer_.tally());
   return !lone;
+}
+
+std::size_t OutFlow::bytes_per_path(Lane lane, Time now) const noexcept {
+  if (sprays_each_packet_) return 0;
+  return lane == Lane::kBulk ? congestion_.volley_size(now) : congestion_.burst_size(now);
 }
 
 /// Whether the packet just sent must be acknowledged at once, for sending to go on.

@@ -40,6 +40,9 @@ inline constexpr std::size_t kMaxBurstPackets = 64;
 /// speed.
 inline constexpr std::size_t kMaxBurstBytes = 65'440;
 
+/// Bursts that take one path may share a system call.
+inline constexpr std::size_t kMaxVolleyBursts = 4;
+
 /// Packets that leave together. Each is `packet_size` long, but the last may be shorter, and no piece spans two.
 struct Burst {
   Address destination;
@@ -77,6 +80,10 @@ class PacketSink {
 
   /// Is done with the bytes on return. What cannot be sent is lost, like any other packet.
   virtual void send(const Burst& burst) noexcept = 0;
+  /// Up to kMaxVolleyBursts, which differ only in their bytes.
+  virtual void send_volley(std::span<const Burst> bursts) noexcept {
+    for (const Burst& burst : bursts) send(burst);
+  }
   /// The largest UDP payload that the route to `destination` carries.
   virtual std::size_t max_packet_size(const Address& destination) noexcept = 0;
   /// The latest for packets to `destination`. Asking costs system calls.

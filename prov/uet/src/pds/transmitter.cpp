@@ -35,23 +35,27 @@ void Transmitter::begin_burst(const net::Address& to, net::Entropy entropy, std:
   flush();
   burst_ = {.destination = to, .entropy = entropy};
   burst_tally_ = tally;
-  limit_ = std::min(limit, net::kMaxBurstBytes);
+  volley_length_ = std::clamp<std::size_t>(limit / net::kMaxBurstBytes, 1, net::kMaxVolleyBursts);
+  limit_ = std::min(limit, volley_length_ * net::kMaxBurstBytes);
   largest_packet_size_ = wire::kMaxPacketSize;
 }
 
 bool Transmitter::burst_takes(std::size_t size) const noexcept {
-  if (packets_.empty() || packets_.size() == net::kMaxBurstPackets) return false;
+  if (packets_.empty() || limit_ == 0) return false;
   const std::size_t packet_size = std::max(size, burst_.packet_size);
   const std::size_t padded = packets_.size() * packet_size;
-  if (padded + size + (packets_.size() + 1) * packet_overhead_ > net::kMaxBurstBytes) return false;
+  // The last packet may be a short one, for which a burst that is otherwise full has room.
+  const std::size_t in_earlier_bursts = volley_length_ > 1 ? (volley_length_ - 1) * packets_per_burst(packet_size) : 0;
+  const std::size_t in_last_burst = packets_.size() - std::min(packets_.size(), in_earlier_bursts);
+  if (!fits_one_burst(in_last_burst + 1, in_last_burst * packet_size + size)) return false;
   // Padding saves system calls and costs bandwidth, so it may be a third of the burst at most.
   return packet_size <= largest_packet_size_ && padded + size <= limit_ && 3 * (padded - burst_.size) <= padded + size;
 }
 
 std::size_t Transmitter::burst_room() const noexcept {
   if (packets_.back().size != burst_.packet_size) return 0;
-  const std::size_t most = std::min({net::kMaxBurstPackets, limit_ / burst_.packet_size,
-                                     net::kMaxBurstBytes / (burst_.packet_size + packet_overhead_)});
+  const std::size_t most =
+      std::min(limit_ / burst_.packet_size, volley_length_ * packets_per_burst(burst_.packet_size));
   return most - std::min(most, packets_.size());
 }
 
@@ -100,10 +104,28 @@ void Transmitter::send(const net::Burst& burst, std::size_t packets) noexcept {
     counters_.tx_withheld += packets;
     return;
   }
-  ++counters_.tx_bursts;
   counters_.tx_packets += packets;
   counters_.tx_bytes += burst.size;
+  if (packets > 1 && !fits_one_burst(packets, burst.size)) return send_as_volley(burst);
+  ++counters_.tx_bursts;
   sink_.send(burst);
+}
+
+void Transmitter::send_as_volley(const net::Burst& whole) noexcept {
+  boost::container::static_vector<net::Burst, net::kMaxVolleyBursts> bursts;
+  net::Burst rest = whole;
+  const std::size_t full_size = packets_per_burst(whole.packet_size) * whole.packet_size;
+  while (!fits_one_burst((rest.size + whole.packet_size - 1) / whole.packet_size, rest.size)) {
+    net::Burst& burst = bursts.emplace_back(rest);
+    std::size_t count = 0;
+    for (burst.size = 0; burst.size < full_size; ++count) burst.size += rest.pieces[count].iov_len;
+    burst.pieces = rest.pieces.first(count);
+    rest.pieces = rest.pieces.subspan(count);
+    rest.size -= full_size;
+  }
+  bursts.push_back(rest);
+  counters_.tx_bursts += bursts.size();
+  sink_.send_volley({bursts.data(), bursts.size()});
 }
 
 }  // namespace uet::pds

@@ -60,11 +60,16 @@ class Transmitter {
                  wire::Psn expected = {}) noexcept;
 
   /// Starts a burst of at most `limit` bytes, after sending the one before. `tally` must last until it is sent.
+  /// A limit of several times net::kMaxBurstBytes makes it a volley: that many bursts on one path.
   void begin_burst(const net::Address& to, net::Entropy entropy, std::size_t limit, Tally* tally = nullptr) noexcept;
   /// Whether a burst is under way that a packet of `size` bytes can join.
   bool burst_takes(std::size_t size) const noexcept;
   /// Whether it can take another like those that it has.
   bool burst_is_open() const noexcept { return burst_takes(burst_.packet_size); }
+  /// The same, unless that would begin the next burst of a volley.
+  bool burst_is_partial() const noexcept {
+    return burst_is_open() && packets_.size() % packets_per_burst(burst_.packet_size) != 0;
+  }
   /// How many more it can take that are like the last one.
   std::size_t burst_room() const noexcept;
   net::Entropy burst_entropy() const noexcept { return burst_.entropy; }
@@ -99,13 +104,21 @@ class Transmitter {
     std::size_t size;
     std::size_t first_piece;
   };
+  static constexpr std::size_t kMaxPackets = net::kMaxVolleyBursts * net::kMaxBurstPackets;
   /// A header, the body, and the opening trailer or padding.
-  static constexpr std::size_t kMaxPieces = net::kMaxBurstPackets * (kMaxBodyPieces + 2);
+  static constexpr std::size_t kMaxPieces = kMaxPackets * (kMaxBodyPieces + 2);
   using Pieces = boost::container::static_vector<iovec, kMaxPieces>;
 
   static iovec to_iovec(Bytes bytes) noexcept { return {const_cast<std::byte*>(bytes.data()), bytes.size()}; }
+  std::size_t packets_per_burst(std::size_t packet_size) const noexcept {
+    return std::min(net::kMaxBurstPackets, net::kMaxBurstBytes / (packet_size + packet_overhead_));
+  }
+  bool fits_one_burst(std::size_t packets, std::size_t size) const noexcept {
+    return packets <= net::kMaxBurstPackets && size + packets * packet_overhead_ <= net::kMaxBurstBytes;
+  }
   void pad_into(Pieces& padded) const noexcept;
   void send(const net::Burst& burst, std::size_t packets) noexcept;
+  void send_as_volley(const net::Burst& whole) noexcept;
 
   net::PacketSink& sink_;
   std::uint16_t listening_port_;
@@ -118,10 +131,11 @@ class Transmitter {
   net::Burst burst_;
   Tally* burst_tally_ = nullptr;
   std::size_t limit_ = 0;
+  std::size_t volley_length_ = 1;
   std::size_t largest_packet_size_ = 0;  ///< That the burst can be padded to.
-  boost::container::static_vector<Entry, net::kMaxBurstPackets> packets_;
+  boost::container::static_vector<Entry, kMaxPackets> packets_;
   Pieces pieces_;
-  std::array<std::array<std::byte, kMaxHeaderSize>, net::kMaxBurstPackets> headers_{};
+  std::array<std::array<std::byte, kMaxHeaderSize>, kMaxPackets> headers_;
 };
 
 }  // namespace uet::pds

@@ -4,6 +4,7 @@
 #include <poll.h>
 #include <tsl/robin_set.h>
 
+#include <ranges>
 #include <utility>
 
 #include "net/udp/trim_tap.hpp"
@@ -50,6 +51,18 @@ class UdpDatapath final : public KernelDatapath {
       return send_one_by_one(burst);
     }
     note_send_error(burst.destination);
+  }
+
+  void send_volley(std::span<const Burst> bursts) noexcept override {
+    const Burst& first = bursts.front();
+    std::size_t sent = 0;
+    if (!unsegmentable_.contains(first.destination)) {
+      sent = with_socket_for(first, [&](const FileDescriptor& socket, bool connected) {
+        return send_together(socket, connected, bursts);
+      });
+    }
+    // These meet the error again, if there was one.
+    for (const Burst& burst : bursts.subspan(sent)) send(burst);
   }
 
   Refusals refusals(const Address& destination) noexcept override {
@@ -171,45 +184,77 @@ class UdpDatapath final : public KernelDatapath {
     return entropy == Entropy::kListeningPort ? socket_ : port_for(entropy).socket();
   }
 
+  /// Calls `send(socket, connected)`.
+  std::size_t with_socket_for(const Burst& burst, auto send) noexcept {
+    if (burst.entropy == Entropy::kListeningPort) return send(socket_, false);
+    SourcePort& port = port_for(burst.entropy);
+    return port.send_to(burst.destination, [&](bool connected) { return send(port.socket(), connected); });
+  }
+
   bool send_pieces(const Burst& burst, std::span<const iovec> pieces, bool segmented) noexcept {
-    const FileDescriptor& socket = socket_for(burst.entropy);
-    const auto send = [&](bool connected) {
-      // ENOBUFS is a drop in this host's queue, which is a loss like one in any other.
-      return past_errors(socket,
-                         [&] { return send_on(socket, connected, burst, pieces, segmented) || errno == ENOBUFS; });
-    };
-    return burst.entropy == Entropy::kListeningPort ? send(false)
-                                                    : port_for(burst.entropy).send_to(burst.destination, send);
+    return with_socket_for(burst, [&](const FileDescriptor& socket, bool connected) {
+             // ENOBUFS is a drop in this host's queue, which is a loss like one in any other.
+             return past_errors(
+                 socket, [&] { return send_on(socket, connected, burst, pieces, segmented) || errno == ENOBUFS; });
+           }) != 0;
+  }
+
+  /// Without the pieces. It points into `destination` and `control`.
+  msghdr message_for(const Burst& burst, bool segmented, SocketAddress* destination,
+                     ControlMessages& control) const noexcept {
+    msghdr message{};
+    if (destination != nullptr) message = {.msg_name = destination->get(), .msg_namelen = destination->size()};
+    if (segmented) control.add_to(message, SOL_UDP, UDP_SEGMENT, static_cast<std::uint16_t>(burst.packet_size));
+    const std::uint8_t traffic_class = classes_.byte_for(burst.traffic_class);
+    if (traffic_class != classes_.byte_for(TrafficClass::kData)) {
+      control.add_to(message, family_.level, family_.traffic_class, int{traffic_class});
+    }
+    return message;
+  }
+
+  static msghdr with_pieces(msghdr message, std::span<const iovec> pieces) noexcept {
+    message.msg_iov = const_cast<iovec*>(pieces.data());
+    message.msg_iovlen = pieces.size();
+    return message;
+  }
+
+  /// Returns how many the kernel took.
+  std::size_t send_together(const FileDescriptor& socket, bool connected, std::span<const Burst> bursts) noexcept {
+    SocketAddress destination{bursts.front().destination};
+    ControlMessages control{};
+    const msghdr common = message_for(bursts.front(), true, connected ? nullptr : &destination, control);
+    boost::container::static_vector<mmsghdr, kMaxVolleyBursts> messages;
+    std::array<iovec, kMaxVolleyBursts> joined;
+    for (const auto [index, burst] : std::views::enumerate(bursts)) {
+      messages.push_back(
+          {.msg_hdr = with_pieces(common, quickest_form(burst, burst.pieces, joined[index], rooms_[index]))});
+    }
+    return std::max(0L, syscall(SYS_sendmmsg, socket.get(), messages.data(), messages.size(), 0));
   }
 
   bool send_on(const FileDescriptor& socket, bool connected, const Burst& burst, std::span<const iovec> pieces,
                bool segmented) noexcept {
     SocketAddress destination{burst.destination};
-    sockaddr* name = connected ? nullptr : destination.get();
-    const socklen_t name_size = connected ? 0 : destination.size();
     iovec joined;
-    if (burst.packet_size <= kJoinLimit && pieces.size() > 1) {
-      joined = join(pieces);
-      pieces = {&joined, 1};
-    }
-    const std::uint8_t traffic_class = classes_.byte_for(burst.traffic_class);
-    const bool other_class = traffic_class != classes_.byte_for(TrafficClass::kData);
-    if (!segmented && !other_class && pieces.size() == 1) {
-      return syscall(SYS_sendto, socket.get(), pieces[0].iov_base, pieces[0].iov_len, 0, name,
-                     std::size_t{name_size}) >= 0;
-    }
-
+    pieces = quickest_form(burst, pieces, joined, rooms_.front());
     ControlMessages control{};
-    msghdr message{.msg_name = name,
-                   .msg_namelen = name_size,
-                   .msg_iov = const_cast<iovec*>(pieces.data()),
-                   .msg_iovlen = pieces.size()};
-    if (segmented) control.add_to(message, SOL_UDP, UDP_SEGMENT, static_cast<std::uint16_t>(burst.packet_size));
-    if (other_class) control.add_to(message, family_.level, family_.traffic_class, int{traffic_class});
+    const msghdr message =
+        with_pieces(message_for(burst, segmented, connected ? nullptr : &destination, control), pieces);
+    if (message.msg_controllen == 0 && pieces.size() == 1) {
+      return syscall(SYS_sendto, socket.get(), pieces[0].iov_base, pieces[0].iov_len, 0, message.msg_name,
+                     std::size_t{message.msg_namelen}) >= 0;
+    }
     return syscall(SYS_sendmsg, socket.get(), &message, 0) >= 0;
   }
 
-  iovec join(std::span<const iovec> pieces) noexcept {
+  static std::span<const iovec> quickest_form(const Burst& burst, std::span<const iovec> pieces, iovec& joined,
+                                              MutableBytes room) noexcept {
+    if (burst.packet_size > kJoinLimit || pieces.size() == 1) return pieces;
+    joined = join(pieces, room);
+    return {&joined, 1};
+  }
+
+  static iovec join(std::span<const iovec> pieces, MutableBytes room) noexcept {
     const auto end_of = [](const iovec& piece) { return static_cast<std::byte*>(piece.iov_base) + piece.iov_len; };
     if (std::ranges::adjacent_find(pieces, [&](const iovec& a, const iovec& b) { return end_of(a) != b.iov_base; }) ==
         pieces.end()) {
@@ -218,10 +263,10 @@ class UdpDatapath final : public KernelDatapath {
     }
     std::size_t size = 0;
     for (const iovec& piece : pieces) {
-      std::memcpy(&joined_[size], piece.iov_base, piece.iov_len);
+      std::memcpy(&room[size], piece.iov_base, piece.iov_len);
       size += piece.iov_len;
     }
-    return {joined_.data(), size};
+    return {room.data(), size};
   }
 
   void send_one_by_one(const Burst& burst) noexcept {
@@ -251,7 +296,7 @@ class UdpDatapath final : public KernelDatapath {
   std::uint64_t gso_refusals_ = 0;
   /// One buffer, which stays in the cache between the kernel's copy and ours.
   std::array<std::byte, 64 * kKiB> buffer_;
-  std::array<std::byte, kMaxBurstBytes> joined_;
+  std::array<std::array<std::byte, kMaxBurstBytes>, kMaxVolleyBursts> rooms_;
 };
 
 }  // namespace
