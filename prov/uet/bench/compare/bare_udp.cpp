@@ -9,12 +9,14 @@
 #include "bench/compare/bare_first_contact.hpp"
 #include "bench/pattern.hpp"
 #include "bench/udp_sockets.hpp"
+#include "net/packet.hpp"
 #include "wire/extensions.hpp"
 
 namespace uet::bench::compare {
 namespace {
 
 constexpr std::size_t kLargestDatagram = 65'487;
+constexpr std::size_t kRoomForDatagram = 64 * kKiB;
 constexpr std::size_t kMostSegments = 64;
 /// Below this, copying messages together is cheaper than having the kernel gather them.
 constexpr std::size_t kSmallestGathered = 2 * kKiB;
@@ -132,7 +134,8 @@ class BareUdpPlayer : public Player {
       data_.use_offloads();
       if (framed_out_) framed_out_->use_offloads();
     }
-    largest_send_ = std::clamp<std::size_t>(kLargestDatagram / segment, 1, kMostSegments) * payload_;
+    largest_datagram_ = std::clamp<std::size_t>(kLargestDatagram / segment, 1, kMostSegments) * payload_;
+    largest_send_ = largest_datagram_ * (framed_out_ ? net::kMaxVolleyBursts : 1);
     batch_bytes_ = std::min(workload_.window() / 2 * mean_size_, capacity_ / 2);
   }
 
@@ -159,16 +162,24 @@ class BareUdpPlayer : public Player {
   };
 
   void send(Tape& tape, std::size_t bytes) {
-    pieces_.clear();
-    if (copies_ || (framed_out_ && std::min(bytes, payload_) < kSmallestGathered)) {
-      std::byte* end = staging_.data();
-      lay_out(tape, bytes,
-              [&](Bytes piece) { std::memcpy(std::exchange(end, end + piece.size()), piece.data(), piece.size()); });
-      pieces_.push_back({staging_.data(), static_cast<std::size_t>(end - staging_.data())});
-    } else {
-      lay_out(tape, bytes, [&](MutableBytes piece) { pieces_.push_back({piece.data(), piece.size()}); });
-    }
-    (framed_out_ ? *framed_out_ : data_).send(pieces_);
+    std::byte* end = staging_.data();
+    std::size_t count = 0;
+    do {
+      const std::size_t size = std::min(bytes, largest_datagram_);
+      std::vector<iovec>& pieces = datagrams_.at(count++);
+      pieces.clear();
+      if (copies_ || (framed_out_ && std::min(size, payload_) < kSmallestGathered)) {
+        std::byte* const start = end;
+        lay_out(tape, size,
+                [&](Bytes piece) { std::memcpy(std::exchange(end, end + piece.size()), piece.data(), piece.size()); });
+        pieces.push_back({start, static_cast<std::size_t>(end - start)});
+      } else {
+        lay_out(tape, size, [&](MutableBytes piece) { pieces.push_back({piece.data(), piece.size()}); });
+      }
+      bytes -= size;
+    } while (bytes != 0);
+    UdpSocket& socket = framed_out_ ? *framed_out_ : data_;
+    count == 1 ? socket.send(datagrams_.front()) : socket.send_together(std::span{datagrams_}.first(count));
   }
 
   /// Gives `take` each piece of a datagram with the next `bytes`.
@@ -187,9 +198,9 @@ class BareUdpPlayer : public Player {
     // Only a header can tell where a framed packet belongs.
     const bool copies = copies_ || framed_out_;
     if (copies) {
-      pieces_.push_back({staging_.data(), staging_.size()});
+      pieces_.push_back({staging_.data(), kRoomForDatagram});
     } else {
-      tape.look_ahead(std::min(most, staging_.size()), [&](MutableBytes piece) {
+      tape.look_ahead(std::min(most, kRoomForDatagram), [&](MutableBytes piece) {
         pieces_.push_back({piece.data(), piece.size()});
         return pieces_.size() < IOV_MAX;
       });
@@ -290,10 +301,12 @@ class BareUdpPlayer : public Player {
   bool copies_;
   /// Of a packet that fills the MTU.
   std::size_t payload_ = 0;
+  std::size_t largest_datagram_ = 0;
   std::size_t largest_send_ = 0;
   std::size_t batch_bytes_ = 0;
   std::vector<iovec> pieces_;
-  std::vector<std::byte> staging_ = std::vector<std::byte>(64 * kKiB);
+  std::array<std::vector<iovec>, net::kMaxVolleyBursts> datagrams_;
+  std::vector<std::byte> staging_ = std::vector<std::byte>(net::kMaxVolleyBursts * kRoomForDatagram);
 };
 
 }  // namespace

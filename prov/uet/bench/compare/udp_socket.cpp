@@ -5,6 +5,7 @@
 #include <netinet/udp.h>
 
 #include <array>
+#include <boost/container/small_vector.hpp>
 #include <cstring>
 #include <limits>
 
@@ -106,6 +107,16 @@ void UdpSocket::send(std::span<iovec> pieces) {
                                         static_cast<const sockaddr*>(message.msg_name), message.msg_namelen)
                              : ::sendmsg(fd(), &message, 0);
   check_errno(static_cast<int>(result), "send");
+}
+
+void UdpSocket::send_together(std::span<std::vector<iovec>> datagrams) {
+  boost::container::small_vector<mmsghdr, 4> messages;
+  for (std::vector<iovec>& pieces : datagrams) {
+    messages.push_back({.msg_hdr = {.msg_iov = pieces.data(), .msg_iovlen = pieces.size()}});
+  }
+  for (std::span rest{messages.data(), messages.size()}; !rest.empty();) {
+    rest = rest.subspan(check_errno(::sendmmsg(fd(), rest.data(), static_cast<unsigned>(rest.size()), 0), "send"));
+  }
 }
 
 std::optional<std::size_t> UdpSocket::receive(std::span<iovec> room, bool sleeps) {

@@ -6,6 +6,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <vector>
 
 #include "util/file_descriptor.hpp"
 
@@ -41,6 +42,8 @@ class UdpSocket {
   void ask_for_details();
 
   void send(std::span<iovec> pieces);
+  /// One call for several datagrams. The socket must be connected.
+  void send_together(std::span<std::vector<iovec>> datagrams);
   /// Nothing if no datagram has come. With `sleeps`, it waits a little for one.
   std::optional<std::size_t> receive(std::span<iovec> room, bool sleeps = false);
 

@@ -22,6 +22,8 @@ expect 'the loops without checks ran too' "$(turns "$measured") == 16"
 
 bench --check -p bare-udp,bare-udp:connected,bare-udp:framed -m latency,rate -s 8,1-9000,70001 -v plain,both-ways/blocking/ipv6
 expect 'bare sockets were measured' "$(turns "$measured") == 36"
+bench --check -p bare-udp,bare-udp:framed -c first/8,first/1MiB,bandwidth/1000003
+expect 'so were their large streams, and first contacts of one packet' "$(turns "$measured") == 3"
 
 rounds=2 bench --check -p uet,tcp,bare-udp -s 8 -o tagged,fetch --benchmark_filter='rate/8/' | tee table
 [[ $(jq -r '[.benchmarks[:6][].label] | join(" ")' json) == 'uet tcp bare-udp uet tcp bare-udp' ]] ||
