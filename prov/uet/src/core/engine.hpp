@@ -37,7 +37,7 @@ class Engine : private ses::Outboxes {
   void on_backlog(double share) noexcept { context_.backlog = share; }
   /// The application has asked for progress, which ends its burst of sends.
   void on_poll() noexcept { rhythm_.on_poll(); }
-  /// A call of the application's has spent that long on packets.
+  /// A call of the application's has taken that long to send.
   void on_own_work(Duration length) noexcept { rhythm_.on_own_work(length); }
   /// Sends what is gathered or due, up to a limit for each peer.
   void advance(Time now) noexcept;

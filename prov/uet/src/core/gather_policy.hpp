@@ -14,7 +14,7 @@ class SendRhythm {
   static constexpr std::uint64_t kLongBurst = 8;
 
   void on_poll() noexcept { polled_ = true; }
-  /// Time spent inside the provider is no pause of the application's.
+  /// The time that our system calls take is no pause of the application's.
   void on_own_work(Duration length) noexcept { last_send_ += length; }
   void on_send(Time now) noexcept {
     const bool paused = now - std::exchange(last_send_, now) > kPause;

@@ -20,7 +20,7 @@ constexpr Duration kFullDevicePause = 50us;
 constexpr int kBatchesPerCall = 32;
 /// ACKs leave after this much has been read, rather than at the end of a long call.
 constexpr std::size_t kBytesPerTurn = 48 * kKiB;
-/// A call that moves no more packets than this is short, and is spared a second look at the clock.
+/// A call that sends no more packets than this is short, and is spared a second look at the clock.
 constexpr std::uint64_t kPacketsOfExchange = 2;
 
 Time clock_now() noexcept { return std::chrono::steady_clock::now(); }
@@ -53,7 +53,8 @@ class Driver::Call {
   Call& operator=(const Call&) = delete;
   ~Call() {
     driver_.release_packets(now);
-    if (driver_.packets_moved() - packets_before_ > kPacketsOfExchange) driver_.engine_->on_own_work(clock_now() - now);
+    if (driver_.engine_->counters().tx_packets - sent_before_ > kPacketsOfExchange)
+      driver_.engine_->on_own_work(clock_now() - now);
     const bool wake = driver_.helper_would_be_late(now);
     lock_.unlock();
     if (wake) driver_.helper_.wake();
@@ -62,7 +63,7 @@ class Driver::Call {
  private:
   Driver& driver_;
   std::unique_lock<std::mutex> lock_;
-  std::uint64_t packets_before_ = driver_.packets_moved();
+  std::uint64_t sent_before_ = driver_.engine_->counters().tx_packets;
 
  public:
   const Time now = clock_now();
@@ -326,10 +327,6 @@ Time Driver::resume_work() noexcept {
 /// Ends whatever may have sent, since a datapath can gather packets to share one system call.
 void Driver::release_packets(Time now) noexcept {
   next_release_ = datapath_->flush() ? kNever : now + kFullDevicePause;
-}
-
-std::uint64_t Driver::packets_moved() const noexcept {
-  return engine_->counters().tx_packets + engine_->counters().rx_packets;
 }
 
 Time Driver::deadline() const noexcept { return std::min(engine_->deadline(), next_release_); }

@@ -109,7 +109,6 @@ class Driver final : public Receiver {
   void flush(Time now) noexcept;
   Time resume_work() noexcept;
   void release_packets(Time now) noexcept;
-  std::uint64_t packets_moved() const noexcept;
   Time deadline() const noexcept;
   core::Inspection inspect(core::InspectionLimits limits, std::unique_lock<std::mutex> lock);
   void drain(std::unique_lock<std::mutex>& lock);

@@ -46,6 +46,109 @@ TEST(Bursts, TakeTheAckOfALargeMessageAlongWithItsReply) {
   EXPECT_EQ(pair.bursts() - before, 10U);
 }
 
+/// The longest run of requests from one source port while `size` bytes are sent.
+std::size_t longest_run_on_one_path(Pair& pair, std::size_t size) {
+  std::size_t longest = 0;
+  std::size_t run = 0;
+  std::uint16_t port = 0;
+  pair.network.set_rule([&](const sim::Packet& packet) {
+    if (!is_request(packet)) return sim::Treatment{};
+    run = packet.size() + (std::exchange(port, packet.source.port) == packet.source.port ? run : 0);
+    longest = std::max(longest, run);
+    return sim::Treatment{};
+  });
+  EXPECT_TRUE(pair.transfer(size));
+  pair.network.set_rule({});
+  return longest;
+}
+
+TEST(Bursts, ShareAPathWhereOnlyTheHostsLimitThem) {
+  for (const std::size_t mtu : {1500, 9000}) {
+    Pair pair{{.mtu = mtu, .delay = 50us}};
+    ASSERT_TRUE(pair.transfer(64 * kMiB));
+    EXPECT_GT(longest_run_on_one_path(pair, 4 * kMiB), 3 * net::kMaxBurstBytes) << mtu;
+    EXPECT_EQ(pair.sender.counters().retransmits, 0U);
+  }
+}
+
+TEST(Bursts, TakeAPathEachWhileSwitchesMark) {
+  Pair pair{{.delay = 50us, .marking = 0.001}};
+  ASSERT_TRUE(pair.transfer(16 * kMiB));
+  ASSERT_GT(pair.sender.counters().marks_received, 0U);
+  const std::uint64_t before = pair.sender.counters().tx_bursts;
+  // A port may be picked twice in a row.
+  EXPECT_LE(longest_run_on_one_path(pair, 4 * kMiB), 2 * net::kMaxBurstBytes);
+  EXPECT_GT(pair.sender.counters().tx_bursts - before, 4 * kMiB / net::kMaxBurstBytes);
+}
+
+TEST(FirstContact, TakesOnePacketEachWayForAQuestionAndItsAnswer) {
+  Pair pair;
+  const Buffer& question = pair.receive(8);
+  const Buffer& answer = pair.receive(pair.sender, 8, 0);
+  pair.send(8, 0, ses::Completes::kWhenReusable);
+  ASSERT_TRUE(pair.ends(question, 1ms));
+  pair.network.run_for(2us);
+  pair.send(pair.receiver, pair.sender, 8, 0, ses::Completes::kWhenReusable);
+  ASSERT_TRUE(pair.ends(answer, 1ms));
+  EXPECT_EQ(pair.network.tally().sent, 2U);
+  pair.network.run_for(10ms);
+  EXPECT_EQ(pair.network.tally().sent, 3U);
+}
+
+TEST(FirstContact, ByASmallMessageLeavesTheFlowItsFullPackets) {
+  Pair pair{{.mtu = 9000}};
+  const Buffer& small = pair.receive(8);
+  pair.send(8, 0, ses::Completes::kWhenReusable);
+  ASSERT_TRUE(pair.transfer(8 * 8900));
+  EXPECT_TRUE(pair.ended(small));
+  // One more is for a packet's worth of headers.
+  EXPECT_LE(pair.sender.counters().tx_packets, 1U + 8 + 1);
+}
+
+/// As an application does that takes its peers in turn.
+struct SlowRound : WarmPair {
+  SlowRound() : WarmPair{9000} { visit(10); }
+
+  void visit(int times) {
+    for (int turn = 0; turn < times; ++turn) {
+      const Buffer& question = receive(8);
+      const Buffer& answer = receive(sender, 8, 0);
+      send(8, 0, ses::Completes::kWhenReusable);
+      ASSERT_TRUE(ends(question, 10ms));
+      send(receiver, sender, 8, 0, ses::Completes::kWhenReusable);
+      ASSERT_TRUE(ends(answer, 10ms));
+      network.run_for(250us);
+    }
+  }
+};
+
+TEST(Acks, RideWithTheNextVisitToTheirPeer) {
+  SlowRound round;
+  const std::size_t before = round.network.tally().sent;
+  round.visit(20);
+  EXPECT_EQ(round.network.tally().sent - before, 40U);
+}
+
+TEST(Acks, ThatWaitForAVisitLeaveWithoutItBeforeAnyResend) {
+  SlowRound round;
+  round.network.run_for(10ms);
+  EXPECT_EQ(round.receiver.counters().retransmits, 0U);
+  EXPECT_EQ(round.receiver.congestion_towards(round.sender).value().in_flight, 0U);
+}
+
+TEST(Acks, ThatWaitForAVisitStillLetALostAnswerBeFoundWithinAMillisecond) {
+  SlowRound round;
+  const auto is_answer = [&](const sim::Packet& packet) {
+    return is_request(packet) && packet.destination == round.sender.address();
+  };
+  round.network.set_rule(drop(is_answer, 1));
+  const Time start = round.network.now();
+  round.visit(1);
+  EXPECT_EQ(round.network.tally().dropped, 1U);
+  EXPECT_LT(round.network.now() - start - 250us, 1ms);
+  EXPECT_EQ(round.receiver.counters().lost_by_timeout, 0U);
+}
+
 TEST(Acks, DoNotWaitForAnApplicationThatNeverReplies) {
   WarmPair pair{9000};
   for (int message = 0; message < 10; ++message) {
@@ -68,6 +171,22 @@ struct Crowd : Pair {
 
   std::vector<sim::Host*> peers;
 };
+
+TEST(Gathering, GoesOnAfterASlowSystemCallButNotAfterAPause) {
+  core::SendRhythm rhythm;
+  core::GatherPolicy policy;
+  Time now{1h};
+  const auto sends_at_once = [&] {
+    rhythm.on_send(now);
+    return policy.sends_at_once(rhythm);
+  };
+  for (int send = 0; send < 20; ++send) EXPECT_EQ(sends_at_once(), send < 2);
+  now += 50us;
+  rhythm.on_own_work(45us);
+  EXPECT_FALSE(sends_at_once());
+  now += 50us;
+  EXPECT_TRUE(sends_at_once());
+}
 
 TEST(Gathering, WorksForSendsThatGoRoundManyPeers) {
   Crowd crowd;

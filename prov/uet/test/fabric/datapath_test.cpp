@@ -1,3 +1,5 @@
+#include <poll.h>
+
 #include "net/udp/udp_datapath.hpp"
 #include "test/fabric/harness.hpp"
 
@@ -32,6 +34,69 @@ TEST(DatapathIPv4, WorksWhereSegmentationIsRefused) {
   for (const int socket : udp_sockets()) check(setsockopt(socket, SOL_SOCKET, SO_NO_CHECK, &on, sizeof on));
   pair.transfer(4 * kMiB);
   EXPECT_GT(pair.sender.counter("tx_gso_refusals"), 0U);
+}
+
+/// Sends three bursts in a volley, the last of one short packet, and expects each packet to arrive as it was cut.
+void expect_volley_to_arrive(net::Datapath& datapath, std::size_t packet_size) {
+  std::vector<std::byte> bytes(6 * packet_size + 100);
+  for (std::size_t i = 0; i < bytes.size(); ++i) bytes[i] = static_cast<std::byte>(i % 251);
+  // Each packet has a header that lies apart from its payload.
+  std::vector<std::vector<std::byte>> headers;
+  std::vector<iovec> pieces;
+  for (std::size_t start = 0; start < bytes.size(); start += packet_size) {
+    pieces.push_back({headers.emplace_back(&bytes[start], &bytes[start + 50]).data(), 50});
+    pieces.push_back({&bytes[start + 50], std::min(packet_size, bytes.size() - start) - 50});
+  }
+  const auto burst = [&](std::size_t first_piece, std::size_t count, std::size_t size) {
+    return net::Burst{.destination = datapath.address(),
+                      .entropy = net::Entropy::kQuickest,
+                      .packet_size = packet_size,
+                      .size = size,
+                      .pieces = std::span{pieces}.subspan(first_piece, count)};
+  };
+  datapath.send_volley(std::array{burst(0, 6, 3 * packet_size), burst(6, 6, 3 * packet_size), burst(12, 2, 100)});
+
+  std::vector<std::byte> received;
+  pollfd socket{.fd = datapath.wait_fds().front(), .events = POLLIN};
+  while (received.size() < bytes.size() && poll(&socket, 1, 10'000) == 1) {
+    const net::Batch batch = datapath.receive({}).value();
+    EXPECT_EQ(batch.packet_size, std::min(packet_size, bytes.size() - received.size()));
+    received.append_range(batch.whole.bytes);
+  }
+  EXPECT_EQ(received, bytes);
+}
+
+std::unique_ptr<net::KernelDatapath> open_alone(const net::Address& local) {
+  return net::open_udp(local, std::make_shared<net::EntropyPorts>(local.ip, 1, net::TrafficClasses{}));
+}
+
+TEST_P(Datapath, AVolleyArrivesWholeAndInOrder) {
+  const auto datapath = open_alone(address(GetParam(), 0));
+  // The later ones leave from a connected port.
+  for (int round = 0; round < 4; ++round) {
+    for (const std::size_t packet_size : {1400, 8900}) expect_volley_to_arrive(*datapath, packet_size);
+  }
+}
+
+TEST(DatapathIPv4, AVolleyArrivesWhereSegmentationIsRefused) {
+  const auto datapath = open_alone(address("127.0.0.1", 0));
+  const int on = 1;
+  for (const int socket : udp_sockets()) check(setsockopt(socket, SOL_SOCKET, SO_NO_CHECK, &on, sizeof on));
+  for (int round = 0; round < 2; ++round) expect_volley_to_arrive(*datapath, 8900);
+  Counters counters;
+  datapath->report(counters);
+  EXPECT_EQ(counters.tx_gso_refusals, 1U);
+}
+
+TEST_P(Datapath, AVolleyArrivesThoughAnErrorAboutAnotherPeerWaits) {
+  const auto datapath = open_alone(address(GetParam(), 0));
+  const net::Address nobody = address(GetParam(), 9);
+  std::byte byte{};
+  const iovec piece{&byte, 1};
+  datapath->send(
+      {.destination = nobody, .entropy = net::Entropy::kQuickest, .packet_size = 1, .size = 1, .pieces = {&piece, 1}});
+  expect_volley_to_arrive(*datapath, 8900);
+  EXPECT_EQ(datapath->refusals(nobody).size(), 1U);
 }
 
 TEST_P(Datapath, PacketsFollowTheLinksMtu) {
