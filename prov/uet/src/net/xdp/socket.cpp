@@ -13,19 +13,21 @@ constexpr std::uint32_t kContinues = 1;
 /// In copy mode one system call sends at most this many chunks.
 constexpr std::size_t kChunksPerKick = 32;
 constexpr std::uint32_t kCacheLine = 64;
-constexpr std::uint32_t kPrefetchSize = 4 * kCacheLine;
+constexpr std::uint32_t kPrefetchSize = 3 * kCacheLine;
 
 }  // namespace
 
 const xdp_desc* Socket::next_descriptor() noexcept {
   std::uint32_t index = 0;
-  if (xsk_ring_cons__peek(&receive_ring_, 1, &index) == 0) return nullptr;
-  const xdp_desc* descriptor = xsk_ring_cons__rx_desc(&receive_ring_, index);
-  received_.push_back(descriptor->addr);
-  // Another core wrote it. Asking for the lines of a small packet together saves waiting for each in turn.
-  for (std::size_t offset = 0; offset < std::min(descriptor->len, kPrefetchSize); offset += kCacheLine) {
-    __builtin_prefetch(queue_.bytes_of(descriptor->addr + offset));
+  const xdp_desc* descriptor = xsk_ring_cons__rx_desc(&receive_ring_, receive_ring_.cached_cons);
+  // Another core writes the frame and its descriptor a while before it shows them, and each takes long to fetch. So
+  // every look asks for them, though until then the descriptor is an old one.
+  const Chunk likely = __atomic_load_n(&descriptor->addr, __ATOMIC_RELAXED);
+  for (std::size_t offset = 0; offset < kPrefetchSize; offset += kCacheLine) {
+    __builtin_prefetch(queue_.bytes_of(likely + offset));
   }
+  if (xsk_ring_cons__peek(&receive_ring_, 1, &index) == 0) return nullptr;
+  received_.push_back(descriptor->addr);
   return descriptor;
 }
 
