@@ -1,7 +1,8 @@
 ACLOCAL_AMFLAGS = -I config
 
 AM_CPPFLAGS = -I$(srcdir)/include -I$(srcdir)/prov/uet/src -I$(srcdir)/prov/uet $(FABRIC_CFLAGS) $(NL_CFLAGS) $(TOOLS_CFLAGS)
-AM_CXXFLAGS = -std=c++23 -pthread -fvisibility=hidden -fvisibility-inlines-hidden \
+# Joining neighbouring fields into vectors makes their loads wait for recent stores.
+AM_CXXFLAGS = -std=c++23 -pthread -fno-tree-slp-vectorize -fvisibility=hidden -fvisibility-inlines-hidden \
 	-Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion -Wno-missing-field-initializers
 if WERROR
 AM_CXXFLAGS += -Werror
