@@ -45,12 +45,14 @@ class SendRhythm {
 /// Decides which sends to one peer leave at once, and which wait to share a system call with those that follow.
 class GatherPolicy {
  public:
-  bool sends_at_once(const SendRhythm& rhythm) noexcept {
+  /// A send that `fills_a_call`, or nearly, gains little by waiting, so more of those leave at once.
+  bool sends_at_once(const SendRhythm& rhythm, bool fills_a_call) noexcept {
     if (const std::uint64_t before = std::exchange(burst_, rhythm.burst()); before != burst_) {
       streaming_ = rhythm.continues_stream() && before + 1 == burst_ && sends_ >= SendRhythm::kLongBurst;
       sends_ = 0;
     }
-    return ++sends_ <= (rhythm.is_flood() ? 1 : kAtOnce) && !streaming_;
+    const std::uint64_t at_once = fills_a_call && !rhythm.continues_stream() ? SendRhythm::kLongBurst : kAtOnce;
+    return ++sends_ <= (rhythm.is_flood() ? 1 : at_once) && !streaming_;
   }
 
  private:

@@ -21,7 +21,8 @@ constexpr Duration kMtuCheckInterval = 10ms;
 
 bool OutFlow::wants_flush(bool more, SendRhythm& rhythm, Time now) noexcept {
   if (!more) rhythm.on_send(now);
-  const bool at_once = !more && gather_.sends_at_once(rhythm);
+  const bool at_once =
+      !more && gather_.sends_at_once(rhythm, outbox_.packer().unsent_bytes() >= net::kMaxBurstBytes / 2);
   const bool flushes =
       (at_once || has_gathered_enough(now)) &&
       (congestion_.may_send(now) || (jumps_queue(Lane::kSmall) && outbox_.packer().has_unsent(Lane::kSmall)));

@@ -345,7 +345,7 @@ std::optional<Duration> Initiator::measure(const wire::View<AckCc>& ack, Time ar
   tally_.path(slot->entropy).rtt_ns = (elapsed - service).count();
   ack_delay_ = std::clamp(service, ack_delay_ / 2, std::max(ack_delay_, kAckDelay));
   // The timers allow for a delayed ACK by themselves, but not for a slow receiver.
-  congestion_.rtt.add(elapsed - std::min(service, kAckDelay));
+  congestion_.rtt.add(elapsed - std::min(service, std::max(ack_delay_, kAckDelay)));
   // One path that lags far behind the others is for path selection to answer, and must not shrink the window.
   const bool straggles = congestion_.paths.lateness(sent) > (elapsed - service) / 2;
   return service_time == UINT16_MAX || straggles ? std::nullopt : std::optional{elapsed - service};

@@ -18,12 +18,12 @@ TEST(Bursts, OfAStreamAreFullWhateverTheMessageSize) {
     for (const std::size_t size : {20 * kKiB, 33 * kKiB, 64 * kKiB, 100 * kKiB}) {
       WarmPair pair{mtu};
       const std::uint64_t before = pair.bursts();
-      const std::size_t count = kMiB / size;
+      const std::size_t count = 4 * kMiB / size;
       for (std::size_t message = 0; message < count; ++message) pair.receive(size);
       for (std::size_t message = 1; message < count; ++message) pair.send(size);
       EXPECT_TRUE(pair.ends(pair.send(size), 1ms));
-      // The first two messages leave at once.
-      EXPECT_LE(pair.bursts() - before, count * size / (54 * kKiB) + 3) << size << " bytes at MTU " << mtu;
+      // Each of the first eight messages may end in a burst that is not full.
+      EXPECT_LE(pair.bursts() - before, count * size / (54 * kKiB) + 9) << size << " bytes at MTU " << mtu;
     }
   }
 }
@@ -107,7 +107,9 @@ TEST(FirstContact, ByASmallMessageLeavesTheFlowItsFullPackets) {
 
 /// As an application does that takes its peers in turn.
 struct SlowRound : WarmPair {
-  SlowRound() : WarmPair{9000} { visit(10); }
+  static constexpr Duration kAbsence = 370us;
+
+  SlowRound() : WarmPair{9000} { visit(40); }
 
   void visit(int times) {
     for (int turn = 0; turn < times; ++turn) {
@@ -117,7 +119,7 @@ struct SlowRound : WarmPair {
       ASSERT_TRUE(ends(question, 10ms));
       send(receiver, sender, 8, 0, ses::Completes::kWhenReusable);
       ASSERT_TRUE(ends(answer, 10ms));
-      network.run_for(250us);
+      network.run_for(kAbsence);
     }
   }
 };
@@ -136,7 +138,7 @@ TEST(Acks, ThatWaitForAVisitLeaveWithoutItBeforeAnyResend) {
   EXPECT_EQ(round.receiver.congestion_towards(round.sender).value().in_flight, 0U);
 }
 
-TEST(Acks, ThatWaitForAVisitStillLetALostAnswerBeFoundWithinAMillisecond) {
+TEST(Acks, ThatWaitForAVisitStillLetALostAnswerBeFoundSoonAfter) {
   SlowRound round;
   const auto is_answer = [&](const sim::Packet& packet) {
     return is_request(packet) && packet.destination == round.sender.address();
@@ -145,7 +147,7 @@ TEST(Acks, ThatWaitForAVisitStillLetALostAnswerBeFoundWithinAMillisecond) {
   const Time start = round.network.now();
   round.visit(1);
   EXPECT_EQ(round.network.tally().dropped, 1U);
-  EXPECT_LT(round.network.now() - start - 250us, 1ms);
+  EXPECT_LT(round.network.now() - start - SlowRound::kAbsence, pds::kLongestAckDelay + 100us);
   EXPECT_EQ(round.receiver.counters().lost_by_timeout, 0U);
 }
 
@@ -178,7 +180,7 @@ TEST(Gathering, GoesOnAfterASlowSystemCallButNotAfterAPause) {
   Time now{1h};
   const auto sends_at_once = [&] {
     rhythm.on_send(now);
-    return policy.sends_at_once(rhythm);
+    return policy.sends_at_once(rhythm, false);
   };
   for (int send = 0; send < 20; ++send) EXPECT_EQ(sends_at_once(), send < 2);
   now += 50us;
@@ -186,6 +188,19 @@ TEST(Gathering, GoesOnAfterASlowSystemCallButNotAfterAPause) {
   EXPECT_FALSE(sends_at_once());
   now += 50us;
   EXPECT_TRUE(sends_at_once());
+}
+
+TEST(Gathering, SparesEightLargeSends) {
+  for (const std::size_t size : {32 * kKiB, 64 * kKiB, 100 * kKiB}) {
+    Pair pair{{.mtu = 9000, .delay = 50us}};
+    ASSERT_TRUE(pair.transfer(64 * kMiB));
+    pair.network.run_for(1ms);
+    for (int send = 0; send < 8; ++send) {
+      const std::uint64_t before = pair.sender.counters().tx_bytes;
+      pair.send(size);
+      EXPECT_GT(pair.sender.counters().tx_bytes - before, size) << "send " << send;
+    }
+  }
 }
 
 TEST(Gathering, WorksForSendsThatGoRoundManyPeers) {
