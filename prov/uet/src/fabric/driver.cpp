@@ -18,8 +18,12 @@ constexpr Duration kNoticeableWait = 40us;
 constexpr Duration kFullDevicePause = 50us;
 /// One progress call reads at most this many batches, so that it returns under any load.
 constexpr int kBatchesPerCall = 32;
-/// ACKs leave after this much has been read, rather than at the end of a long call.
-constexpr std::size_t kBytesPerTurn = 48 * kKiB;
+/// ACKs leave after a sixteenth of the buffer has been read, within these bounds, rather than at the end of a long
+/// call.
+constexpr std::size_t kLeastBytesPerTurn = 48 * kKiB;
+constexpr std::size_t kMostBytesPerTurn = 224 * kKiB;
+/// Another is likely to follow it.
+constexpr std::size_t kNearlyFullBurst = 48 * kKiB;
 /// A call that sends no more packets than this is short, and is spared a second look at the clock.
 constexpr std::uint64_t kPacketsOfExchange = 2;
 
@@ -79,7 +83,7 @@ Driver::Driver(const core::Config& config, std::unique_ptr<net::Datapath> datapa
                                              seeded_random(), *datapath_, client,
                                              shared != nullptr ? shared->queue_ : nullptr)},
       helper_{helper},
-      bytes_per_backlog_{std::max(kBytesPerTurn, datapath_->receive_capacity() / 16)} {
+      bytes_per_turn_{std::clamp(datapath_->receive_capacity() / 16, kLeastBytesPerTurn, kMostBytesPerTurn)} {
   for (const int fd : wait_fds()) drain_fds_.push_back({.fd = fd, .events = POLLIN});
   if (shared == nullptr) return;
   const std::scoped_lock lock{mutex_};
@@ -266,7 +270,6 @@ bool Driver::read_packets(Time& now) noexcept {
     if (!batch) {
       note_read_up_to(now);
       engine_->on_backlog(0);
-      bytes_since_backlog_ = 0;
       return batches > 0;
     }
 
@@ -285,25 +288,17 @@ bool Driver::read_packets(Time& now) noexcept {
     } while (!rest.empty());
 
     bytes += batch->whole.bytes.size();
-    note_backlog(batch->whole.bytes.size());
-    if (bytes >= kBytesPerTurn) {
+    if (bytes >= bytes_per_turn_) {
       bytes = 0;
+      engine_->on_backlog(datapath_->backlog());
       engine_->advance(now);
       release_packets(now);
-    } else if (was_empty) {
+    } else if (was_empty && batch->whole.bytes.size() < kNearlyFullBurst) {
       break;
     }
     now = resume_work();
   }
   return true;
-}
-
-/// Asking costs a system call, and the answer changes little until a good part of the buffer has been read.
-void Driver::note_backlog(std::size_t bytes_read) noexcept {
-  bytes_since_backlog_ += bytes_read;
-  if (bytes_since_backlog_ < bytes_per_backlog_) return;
-  bytes_since_backlog_ = 0;
-  engine_->on_backlog(datapath_->backlog());
 }
 
 void Driver::note_read_up_to(Time time) noexcept {

@@ -102,7 +102,6 @@ class Driver final : public Receiver {
   void request_payloads();
   bool helper_would_be_late(Time now) noexcept;
   void note_poll(Time now) noexcept;
-  void note_backlog(std::size_t bytes_read) noexcept;
   void note_read_up_to(Time time) noexcept;
   void progress(Time now) noexcept;
   bool read_packets(Time& now) noexcept;
@@ -120,8 +119,7 @@ class Driver final : public Receiver {
   std::unique_ptr<net::Datapath> datapath_;
   std::unique_ptr<core::Engine> engine_;
   HelperThread& helper_;
-  std::size_t bytes_per_backlog_;
-  std::size_t bytes_since_backlog_ = 0;
+  std::size_t bytes_per_turn_;
   /// Made beforehand, so that a close without memory still delivers what was sent.
   std::vector<pollfd> drain_fds_;
   /// When the application last polled, which the helper reads without the lock.
