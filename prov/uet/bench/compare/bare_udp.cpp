@@ -271,7 +271,9 @@ class BareUdpPlayer : public Player {
         if (may_send) send(outgoing, bytes);
         advanced = may_send || receive_credit(credited);
       }
-      if (granted < total && receive(incoming, total - incoming.position(), false)) {
+      // As many reads as sends, or with traffic both ways one direction would fall behind.
+      for (std::size_t reads = largest_send_ / largest_datagram_;
+           reads > 0 && granted < total && receive(incoming, total - incoming.position(), false); --reads) {
         advanced = true;
         if (incoming.position() >= std::min(granted + batch_bytes_, total)) send_credit(granted = incoming.position());
       }
