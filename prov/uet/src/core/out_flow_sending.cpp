@@ -187,6 +187,8 @@ std::size_t OutFlow::send_packet(Lane lane, pds::Target* ack_for, Time now) {
     sender.bytes_since_ack_request = 0;
   }
   packet.write(header, out, now);
+  // A program that changes a buffer too early must not keep its packets from ever passing a CRC.
+  out.set_steady(is_new && !packet.reads_live_memory());
   return packet.size() + (is_new && !asks_ack && packet.may_have_followers() ? send_followers(packet, now) : 0);
 }
 

@@ -16,6 +16,7 @@ class RequestWriter {
   std::size_t size() const noexcept { return header_size_ + load_.length() + opening_.size(); }
   /// Whether a user waits for this packet's ACK.
   bool awaited() const noexcept;
+  bool reads_live_memory() const noexcept { return lane_ == ses::Lane::kBulk && send().served; }
   void write(wire::Builder<wire::CcRequest> header, pds::Transmitter& out, Time now) const noexcept;
   /// Whether the next parts of its message differ from it only in their numbers.
   bool may_have_followers() const noexcept {

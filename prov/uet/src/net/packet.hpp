@@ -51,6 +51,8 @@ struct Burst {
   std::size_t packet_size = 0;
   std::size_t size = 0;
   std::span<const iovec> pieces;
+  /// Its bytes are the same however often they are read.
+  bool is_steady = false;
 };
 
 /// Calls `visit` with the pieces of each packet.

@@ -75,6 +75,8 @@ class Transmitter {
   net::Entropy burst_entropy() const noexcept { return burst_.entropy; }
   /// Starts a packet of `size` bytes, and returns the room for its header. `paddable` if its header gives its length.
   MutableBytes add_packet(std::size_t size, std::size_t header_size, bool paddable) noexcept;
+  /// Says whether the bytes of that packet stay as they are. Without this, they may not.
+  void set_steady(bool steady) noexcept { burst_.is_steady = steady && (packets_.size() == 1 || burst_.is_steady); }
   Bytes last_header() const noexcept { return headers_[packets_.size() - 1]; }
   /// Adds `count` packets like the last one, whose bodies lie end to end in `bodies`. `renumber` edits each header.
   void repeat_packet(std::size_t count, Bytes bodies, auto renumber) noexcept {

@@ -28,28 +28,68 @@ Fault explain_wrong_crc(Bytes packet) noexcept {
 
 }  // namespace
 
-CrcTrailers::Trailer CrcTrailers::trailer_for(const net::Ip& from, const net::Address& to, Bytes packet) noexcept {
-  if (packet.size() != size_ || from != from_ || to != to_) {
+CrcTrailers::Trailer CrcTrailers::trailer_for(const net::Ip& from, const net::Address& to,
+                                              std::span<const iovec> pieces) noexcept {
+  std::size_t size = wire::kCrcSize;
+  for (const iovec& piece : pieces) size += piece.iov_len;
+  if (size != size_ || from != from_ || to != to_) {
     from_ = from;
     to_ = to;
-    size_ = packet.size();
+    size_ = size;
     headers_ = crc_of_headers(from, to, size_);
   }
-  const std::uint32_t crc = headers_.with(packet.first(size_ - wire::kCrcSize)).value();
-  return std::bit_cast<Trailer>(boost::endian::native_to_big(crc));
+  wire::Crc crc = headers_;
+  for (const iovec& piece : pieces) crc = crc.with({static_cast<const std::byte*>(piece.iov_base), piece.iov_len});
+  return std::bit_cast<Trailer>(boost::endian::native_to_big(crc.value()));
+}
+
+CrcTrailers::Trailer CrcTrailers::trailer_for(const net::Ip& from, const net::Address& to, Bytes covered) noexcept {
+  const iovec whole{const_cast<std::byte*>(covered.data()), covered.size()};
+  return trailer_for(from, to, std::span{&whole, 1});
 }
 
 bool CrcTrailers::is_right(const net::Packet& packet, const net::Address& receiver) noexcept {
   return packet.bytes.size() > wire::kCrcSize &&
-         std::ranges::equal(trailer_for(packet.source.ip, receiver, packet.bytes), packet.bytes.last(wire::kCrcSize));
+         std::ranges::equal(
+             trailer_for(packet.source.ip, receiver, packet.bytes.first(packet.bytes.size() - wire::kCrcSize)),
+             packet.bytes.last(wire::kCrcSize));
+}
+
+/// Small packets would be joined for the kernel anyway.
+bool CrcLayer::needs_no_copy(const net::Burst& burst) noexcept {
+  constexpr std::size_t kSmallPacket = 2 * kKiB;
+  return burst.is_steady && burst.packet_size > kSmallPacket &&
+         burst.pieces.size() + net::kMaxBurstPackets <= Extended::kMostPieces;
+}
+
+net::Burst CrcLayer::with_trailers(net::Burst burst, Extended& room) noexcept {
+  net::for_each_packet(burst, [&](std::span<const iovec> pieces) {
+    room.trailers.push_back(outgoing_.trailer_for(around().local.ip, burst.destination, pieces));
+    room.pieces.insert(room.pieces.end(), pieces.begin(), pieces.end());
+    room.pieces.push_back({room.trailers.back().data(), wire::kCrcSize});
+  });
+  burst.packet_size += wire::kCrcSize;
+  burst.size += room.trailers.size() * wire::kCrcSize;
+  burst.pieces = {room.pieces.data(), room.pieces.size()};
+  return burst;
+}
+
+void CrcLayer::send_volley(std::span<const net::Burst> bursts) noexcept {
+  if (!std::ranges::all_of(bursts, needs_no_copy)) return Layer::send_volley(bursts);
+  std::array<Extended, net::kMaxVolleyBursts> rooms;
+  boost::container::static_vector<net::Burst, net::kMaxVolleyBursts> extended;
+  for (const net::Burst& burst : bursts) extended.push_back(with_trailers(burst, rooms[extended.size()]));
+  around().network.send_volley({extended.data(), extended.size()});
 }
 
 void CrcLayer::send(const net::Burst& burst) noexcept {
+  if (Extended room; needs_no_copy(burst)) return around().network.send(with_trailers(burst, room));
   // The CRC is of a copy: memory that a peer reads may change at any time, and its packets would never pass.
   forward(burst, [&](std::span<const iovec> pieces, MutableBytes room) {
     gather(pieces, room.data());
-    std::ranges::copy(outgoing_.trailer_for(around().local.ip, burst.destination, room),
-                      room.last(wire::kCrcSize).data());
+    std::ranges::copy(
+        outgoing_.trailer_for(around().local.ip, burst.destination, room.first(room.size() - wire::kCrcSize)),
+        room.last(wire::kCrcSize).data());
   });
 }
 

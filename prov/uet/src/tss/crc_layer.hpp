@@ -11,8 +11,9 @@ class CrcTrailers {
  public:
   using Trailer = std::array<std::byte, wire::kCrcSize>;
 
-  /// `packet` includes the trailer's place.
-  Trailer trailer_for(const net::Ip& from, const net::Address& to, Bytes packet) noexcept;
+  /// For the packet that these pieces make, without its trailer.
+  Trailer trailer_for(const net::Ip& from, const net::Address& to, std::span<const iovec> pieces) noexcept;
+  Trailer trailer_for(const net::Ip& from, const net::Address& to, Bytes covered) noexcept;
   bool is_right(const net::Packet& packet, const net::Address& receiver) noexcept;
 
  private:
@@ -28,9 +29,21 @@ class CrcLayer final : public Layer {
   explicit CrcLayer(const Surroundings& around) noexcept : Layer{around, Settings::kCrcOverhead} {}
 
   void send(const net::Burst& burst) noexcept override;
+  void send_volley(std::span<const net::Burst> bursts) noexcept override;
   std::optional<net::Packet> receive(const net::Packet& packet) override;
 
  private:
+  /// A burst whose pieces are those of another, and the trailers between them.
+  struct Extended {
+    static constexpr std::size_t kMostPieces = 4 * net::kMaxBurstPackets;
+
+    boost::container::static_vector<CrcTrailers::Trailer, net::kMaxBurstPackets> trailers;
+    boost::container::static_vector<iovec, kMostPieces> pieces;
+  };
+
+  static bool needs_no_copy(const net::Burst& burst) noexcept;
+  net::Burst with_trailers(net::Burst burst, Extended& room) noexcept;
+
   CrcTrailers outgoing_;
   CrcTrailers incoming_;
 };

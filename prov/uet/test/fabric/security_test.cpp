@@ -2,10 +2,12 @@
 #include <sys/stat.h>
 #include <sys/wait.h>
 
+#include <atomic>
 #include <cstring>
 #include <filesystem>
 #include <fstream>
 #include <set>
+#include <thread>
 
 #include "test/fabric/harness.hpp"
 #include "test/fabric/made_key.hpp"
@@ -44,6 +46,7 @@ class Protected : public EitherFamily {
   static void with_each_protection(auto test) {
     const MadeKey key;
     key.use();
+    unsetenv("FI_UET_CRC");
     test();
     unsetenv("FI_UET_KEY_FILE");
     set("FI_UET_CRC", "on");
@@ -53,10 +56,9 @@ class Protected : public EitherFamily {
 UET_FOR_EACH_FAMILY(Protected);
 
 TEST_P(Protected, MessagesAndAccessesSurviveLoss) {
-  ip("link set lo mtu 1500");
   set("FI_UET_REKEY_PACKETS", "64");
   drop_every(7);
-  with_each_protection([] {
+  const auto exchange = [] {
     Window window{kMiB, {.host = GetParam(), .caps = kAllTransfers}};
     for (const std::size_t size : {0, 8, 1400, 100'000, 2'000'000}) window.transfer(size);
     const Buffer written = pattern(kMiB);
@@ -69,6 +71,31 @@ TEST_P(Protected, MessagesAndAccessesSurviveLoss) {
     EXPECT_GT(window.sender.counter("retransmits"), 0U);
     EXPECT_EQ(window.sender.counter("tss_rekeys") > 0, getenv("FI_UET_KEY_FILE") != nullptr);
     EXPECT_EQ(window.receiver.counter("rx_unauthentic") + window.receiver.counter("rx_bad_crcs"), 0U);
+  };
+  for (const std::string mtu : {"1500", "9000"}) {
+    ip("link set lo mtu " + mtu);
+    with_each_protection(exchange);
+  }
+}
+
+TEST_P(Protected, MemoryThatKeepsChangingCanBeRead) {
+  with_each_protection([] {
+    Window window{256 * kKiB, {.host = GetParam(), .caps = kAllTransfers}};
+    std::atomic<unsigned> passes = 0;
+    const std::jthread changer{[&](const std::stop_token& stop) {
+      for (; !stop.stop_requested(); ++passes) {
+        for (std::size_t at = 0; at < window.memory.size(); at += kKiB) {
+          std::atomic_ref{window.memory[at]}.store(static_cast<std::uint8_t>(passes.load()), std::memory_order_relaxed);
+        }
+      }
+    }};
+    wait_until([&] { return passes > 0; });
+    Buffer results(window.memory.size());
+    for (int read = 0; read < 50; ++read) {
+      window.read(results);
+      window.sender.next_success();
+    }
+    EXPECT_EQ(window.sender.counter("rx_unauthentic") + window.sender.counter("rx_bad_crcs"), 0U);
   });
 }
 
