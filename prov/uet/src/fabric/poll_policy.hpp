@@ -65,7 +65,8 @@ class PollPolicy {
   static constexpr Duration kRecentRead = 10us;
 
  private:
-  static constexpr Duration kSameLoop = 2us;
+  /// It runs from the start of the poll before, so it includes reading and delivering a packet.
+  static constexpr Duration kSameLoop = 5us;
   static constexpr Duration kLongestGathering = 30us;
   static constexpr Duration kLongestGapInRun = 100us;
   /// Just under what the helper thread waits, which would only take the core from the sends.

@@ -21,6 +21,14 @@ TEST(Polls, OfAStreamOfBlockingSendsLetItGatherUntilOneIsEmpty) {
   EXPECT_EQ(send_and_poll(1us).duty, Duty::kFlush);
 }
 
+TEST(Polls, ThatDrainTheQueueBeforeAReplySkipTheSocketOnASlowHostToo) {
+  fabric::PollPolicy policy;
+  policy.on_packets();
+  EXPECT_EQ(policy.on_poll(false, 3us, 3us).duty, Duty::kNothing);
+  policy.on_packets();
+  EXPECT_EQ(policy.on_poll(false, 20us, 20us).duty, Duty::kReadAndFlush);
+}
+
 TEST(Polls, ThatSpinDoNotHideHowLongTheirRoundIs) {
   fabric::Absences absences;
   Time now{1s};
