@@ -109,7 +109,7 @@ void UdpSocket::send(std::span<iovec> pieces) {
   check_errno(static_cast<int>(result), "send");
 }
 
-void UdpSocket::send_together(std::span<std::vector<iovec>> datagrams) {
+void UdpSocket::send_together(std::span<std::vector<iovec>> datagrams) const {
   boost::container::small_vector<mmsghdr, 4> messages;
   for (std::vector<iovec>& pieces : datagrams) {
     messages.push_back({.msg_hdr = {.msg_iov = pieces.data(), .msg_iovlen = pieces.size()}});

@@ -43,7 +43,7 @@ class UdpSocket {
 
   void send(std::span<iovec> pieces);
   /// One call for several datagrams. The socket must be connected.
-  void send_together(std::span<std::vector<iovec>> datagrams);
+  void send_together(std::span<std::vector<iovec>> datagrams) const;
   /// Nothing if no datagram has come. With `sleeps`, it waits a little for one.
   std::optional<std::size_t> receive(std::span<iovec> room, bool sleeps = false);
 

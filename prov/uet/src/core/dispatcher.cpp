@@ -32,6 +32,13 @@ pds::Arrival arrival_of(const net::Packet& packet, const View<wire::Request>& he
           .backlog = backlog};
 }
 
+/// An ACK waits longer where the application is apt to send something that it can ride with.
+Duration ack_delay_for(Peer& sender, const ses::Request& request, bool is_awaited, Time now) noexcept {
+  if (is_awaited) return request.first.last && sender.prompt_replies.on_message(now) ? pds::kReplyGrace : 0ns;
+  return request.is_one_whole_message() && sender.return_visits.on_message(now) ? pds::kLongestAckDelay
+                                                                                : pds::kAckDelay;
+}
+
 wire::Psn cleared_by(const View<wire::Request>& header) noexcept {
   return header[wire::Request::kPsn] + std::min<int>(header[wire::Request::kClearPsnOffset], -1);
 }
@@ -115,11 +122,7 @@ Outcome Dispatcher::on_request(const net::Packet& packet, Time now) {
   if (target == nullptr)
     return opening ? Outcome::kStray : refuse_unknown(link, arrival.psn, arrival.retransmitted, now);
 
-  if ((*header)[Request::kAckRequested]) {
-    if (request->first.last && sender_->prompt_replies.on_message(now)) arrival.ack_within = pds::kReplyGrace;
-  } else if (request->is_one_whole_message() && sender_->return_visits.on_message(now)) {
-    arrival.ack_within = pds::kLongestAckDelay;
-  }
+  arrival.ack_within = ack_delay_for(*sender_, *request, (*header)[Request::kAckRequested], now);
   if (with_demand) {
     context_.credit_pacer.on_arrival(wire::nominal_size(arrival.size), arrival.retransmitted, now - packet.waited);
     flow->on_demand(demand_of(*with_demand), now);

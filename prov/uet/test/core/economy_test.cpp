@@ -99,7 +99,7 @@ TEST(FirstContact, ByASmallMessageLeavesTheFlowItsFullPackets) {
   Pair pair{{.mtu = 9000}};
   const Buffer& small = pair.receive(8);
   pair.send(8, 0, ses::Completes::kWhenReusable);
-  ASSERT_TRUE(pair.transfer(8 * 8900));
+  ASSERT_TRUE(pair.transfer(8 * 8900UL));
   EXPECT_TRUE(pair.ended(small));
   // One more is for a packet's worth of headers.
   EXPECT_LE(pair.sender.counters().tx_packets, 1U + 8 + 1);
