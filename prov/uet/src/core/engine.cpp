@@ -5,12 +5,7 @@
 namespace uet::core {
 namespace {
 
-std::uint64_t size_of(const ses::SendRequest& request) noexcept {
-  std::uint64_t size = 0;
-  for (const iovec& buffer : request.buffers) size += buffer.iov_len;
-  return size;
-}
-
+std::uint64_t size_of(const ses::SendRequest& request) noexcept { return net::size_of(request.buffers); }
 std::uint64_t size_of(const ses::AccessRequest& request) noexcept { return request.length; }
 
 }  // namespace

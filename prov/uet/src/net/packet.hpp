@@ -55,6 +55,14 @@ struct Burst {
   bool is_steady = false;
 };
 
+inline iovec to_iovec(Bytes bytes) noexcept { return {const_cast<std::byte*>(bytes.data()), bytes.size()}; }
+
+inline std::size_t size_of(std::span<const iovec> pieces) noexcept {
+  std::size_t size = 0;
+  for (const iovec& piece : pieces) size += piece.iov_len;
+  return size;
+}
+
 /// Calls `visit` with the pieces of each packet.
 void for_each_packet(const Burst& burst, auto visit) {
   for (std::span<const iovec> rest = burst.pieces; !rest.empty();) {

@@ -9,7 +9,7 @@ namespace uet::pds {
 
 /// The unit of the time that an ACK says it was delayed.
 inline constexpr Duration kServiceTimeUnit = 128ns;
-/// The longest that an ACK waits for more packets, or for a reply to ride with.
+/// How long an ACK usually waits for more packets, or for a reply to ride with.
 inline constexpr Duration kAckDelay = 100us;
 /// The same for a lone message, if the application is apt to send to its source by then.
 inline constexpr Duration kLongestAckDelay = 400us;

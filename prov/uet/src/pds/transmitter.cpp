@@ -11,7 +11,7 @@ constexpr std::array<std::byte, wire::kMaxPacketSize> kPadding{};
 
 void Transmitter::send_control(const net::Address& to, net::Entropy entropy, Bytes header, Bytes body,
                                net::TrafficClass traffic_class) noexcept {
-  const std::array pieces{to_iovec(header), to_iovec(body)};
+  const std::array pieces{net::to_iovec(header), net::to_iovec(body)};
   const std::size_t size = header.size() + body.size();
   send({.destination = to,
         .entropy = entropy,
@@ -69,7 +69,7 @@ MutableBytes Transmitter::add_packet(std::size_t size, std::size_t header_size, 
   return header;
 }
 
-void Transmitter::add_piece(Bytes piece) noexcept { pieces_.push_back(to_iovec(piece)); }
+void Transmitter::add_piece(Bytes piece) noexcept { pieces_.push_back(net::to_iovec(piece)); }
 
 void Transmitter::add_zeros(std::size_t size) noexcept { add_piece(std::span{kPadding}.first(size)); }
 
@@ -92,7 +92,7 @@ void Transmitter::pad_into(Pieces& padded) const noexcept {
   for (std::size_t i = 0; i < pieces_.size(); ++i) {
     if (next < packets_.size() && packets_[next].first_piece == i) {
       const std::size_t missing = burst_.packet_size - packets_[next - 1].size;
-      if (missing > 0) padded.push_back(to_iovec(std::span{kPadding}.first(missing)));
+      if (missing > 0) padded.push_back(net::to_iovec(std::span{kPadding}.first(missing)));
       ++next;
     }
     padded.push_back(pieces_[i]);

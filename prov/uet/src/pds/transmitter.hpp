@@ -92,8 +92,8 @@ class Transmitter {
       const MutableBytes header = std::span{headers_[first + added] = model}.first(size - body_size);
       renumber(header);
       packets_[first + added] = {size, piece};
-      pieces_[piece++] = to_iovec(header);
-      pieces_[piece++] = to_iovec(bodies.subspan(added * body_size, body_size));
+      pieces_[piece++] = net::to_iovec(header);
+      pieces_[piece++] = net::to_iovec(bodies.subspan(added * body_size, body_size));
     }
   }
   /// Continues that packet. The bytes must last until the burst is sent.
@@ -111,7 +111,6 @@ class Transmitter {
   static constexpr std::size_t kMaxPieces = kMaxPackets * (kMaxBodyPieces + 2);
   using Pieces = boost::container::static_vector<iovec, kMaxPieces>;
 
-  static iovec to_iovec(Bytes bytes) noexcept { return {const_cast<std::byte*>(bytes.data()), bytes.size()}; }
   std::size_t packets_per_burst(std::size_t packet_size) const noexcept {
     return std::min(net::kMaxBurstPackets, net::kMaxBurstBytes / (packet_size + packet_overhead_));
   }

@@ -30,8 +30,7 @@ Fault explain_wrong_crc(Bytes packet) noexcept {
 
 CrcTrailers::Trailer CrcTrailers::trailer_for(const net::Ip& from, const net::Address& to,
                                               std::span<const iovec> pieces) noexcept {
-  std::size_t size = wire::kCrcSize;
-  for (const iovec& piece : pieces) size += piece.iov_len;
+  const std::size_t size = net::size_of(pieces) + wire::kCrcSize;
   if (size != size_ || from != from_ || to != to_) {
     from_ = from;
     to_ = to;
@@ -44,7 +43,7 @@ CrcTrailers::Trailer CrcTrailers::trailer_for(const net::Ip& from, const net::Ad
 }
 
 CrcTrailers::Trailer CrcTrailers::trailer_for(const net::Ip& from, const net::Address& to, Bytes covered) noexcept {
-  const iovec whole{const_cast<std::byte*>(covered.data()), covered.size()};
+  const iovec whole = net::to_iovec(covered);
   return trailer_for(from, to, std::span{&whole, 1});
 }
 
@@ -84,7 +83,7 @@ void CrcLayer::send_volley(std::span<const net::Burst> bursts) noexcept {
 
 void CrcLayer::send(const net::Burst& burst) noexcept {
   if (Extended room; needs_no_copy(burst)) return around().network.send(with_trailers(burst, room));
-  // The CRC is of a copy: memory that a peer reads may change at any time, and its packets would never pass.
+  // Otherwise the CRC is of a copy: memory that a peer reads may change at any time, and its packets would never pass.
   forward(burst, [&](std::span<const iovec> pieces, MutableBytes room) {
     gather(pieces, room.data());
     std::ranges::copy(

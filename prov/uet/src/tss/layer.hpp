@@ -57,8 +57,7 @@ class Layer : public net::PacketSink {
       out.size = 0;
     };
     net::for_each_packet(burst, [&](std::span<const iovec> pieces) {
-      std::size_t size = overhead_;
-      for (const iovec& piece : pieces) size += piece.iov_len;
+      const std::size_t size = net::size_of(pieces) + overhead_;
       if (out.size + size > room_.size()) flush();
       const MutableBytes room = std::span{room_}.subspan(out.size, size);
       protect(pieces, room);

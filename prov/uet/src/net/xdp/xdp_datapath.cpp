@@ -138,9 +138,7 @@ class XdpDatapath final : public Datapath {
   }
 
   void send_frame(const Addressing& addressing, std::span<const iovec> pieces) noexcept {
-    std::size_t size = headers_size_;
-    for (const iovec& piece : pieces) size += piece.iov_len;
-    const Socket::Parts room = sender_.reserve(size);
+    const Socket::Parts room = sender_.reserve(headers_size_ + size_of(pieces));
     if (room.empty()) return;
     write_frame(addressing, pieces, {room.data(), room.size()});
     sender_.commit();
